@@ -1,0 +1,3 @@
+from tabmill.cli import main
+
+raise SystemExit(main())

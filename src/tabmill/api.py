@@ -1,0 +1,69 @@
+"""The Python calls. They run the same stages as the command line, without Dagster."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tabmill.files import publishing
+from tabmill.project.drafts import drafting_pipeline, name_for, settings_from
+from tabmill.project.project import Project
+from tabmill.stages.graph import open_run
+from tabmill.stages.predictor import Predictor, as_frame
+from tabmill.stages.run import require_champion
+from tabmill.stages.summary import Summary, summarize
+
+Folder = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Trained(Summary):
+    """A run's summary, and the version that it trained, promoted or not."""
+
+    project: Path = Path()
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return load(self.pipeline, self.version, self.project)
+
+    def predict(self, rows: Any, explain: bool = False) -> pl.DataFrame:
+        return self._predictor.predict(rows, explain)
+
+
+def train(
+    data: Any, target: str, *, name: str | None = None, project: Folder = ".", **keys: Any
+) -> Trained:
+    """Write pipelines/NAME.yaml for a file or a Polars, pandas or Arrow table, and run it.
+
+    `keys` are keys of the pipeline file, or `test`, `budget` and `encoding` as on the command
+    line. A table in memory is saved in the project's home, so that the pipeline can run again.
+    """
+    place = Project.at(project)
+    if isinstance(data, str | os.PathLike):
+        source, name = os.fspath(data), name or name_for(os.fspath(data))
+    else:
+        name = name or name_for(f"{target}.parquet")
+        path = place.folder(place.pipeline_file(name).stem) / "table.parquet"
+        with publishing(path) as draft:
+            as_frame(data).write_parquet(draft)
+        source = place.label(path)
+    run = open_run(place, name)
+    with drafting_pipeline(place, name, settings_from(source, target, **keys)):
+        run.finish()
+    return Trained(**vars(summarize(run)), project=place.root)
+
+
+def load(name: str, version: int | None = None, project: Folder = ".") -> Predictor:
+    """A pipeline's champion, or another of its versions, ready to `predict`."""
+    place = Project.at(project)
+    stored = (
+        require_champion(place, name) if version is None else place.registry(name).version(version)
+    )
+    predictor = Predictor(place, name, stored)
+    for note in predictor.notes:
+        warnings.warn(note, stacklevel=2)
+    return predictor

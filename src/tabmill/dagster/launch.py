@@ -1,0 +1,88 @@
+"""Runs a pipeline, or the UI, on the project's own Dagster instance."""
+
+import os
+import sys
+import uuid
+from dataclasses import asdict
+from pathlib import Path
+from typing import NoReturn
+
+import dagster as dg
+from filelock import FileLock
+
+from tabmill.dagster.assets import RESOURCE, shared_run
+from tabmill.dagster.automation import train_job_name
+from tabmill.dagster.definitions import build_definitions
+from tabmill.files import publishing
+from tabmill.project.project import Project
+from tabmill.stages.run import Overrides, Run
+
+_SETTINGS = """\
+telemetry:
+  enabled: false
+concurrency:
+  runs:
+    max_concurrent_runs: 2
+"""
+
+
+def dagster_home(project: Project) -> Path:
+    """DAGSTER_HOME if it is set, or else an instance in the project's home, made on first use."""
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    if given := os.environ.get("DAGSTER_HOME"):
+        return Path(given)
+    home = project.home / "dagster"
+    if not home.exists():
+        project.make_home()
+        with FileLock(project.home / "dagster.lock"):
+            if not home.exists():
+                # Made whole before it is named: a kill midway would leave half-made tables.
+                with publishing(home) as draft:
+                    draft.mkdir()
+                    (draft / "dagster.yaml").write_text(_SETTINGS)
+                    with dg.DagsterInstance.from_config(str(draft)) as instance:
+                        instance.get_runs(limit=1)
+    return home
+
+
+def execute(
+    project: Project,
+    name: str,
+    instance: dg.DagsterInstance,
+    overrides: Overrides,
+    started: float | None = None,
+) -> tuple[Run, dg.ExecuteInProcessResult]:
+    """Materialize a pipeline in this process. A failure is in the result, not raised."""
+    run_id = str(uuid.uuid4())
+    run = shared_run(project, name, run_id, overrides)
+    job = build_definitions(project, [name]).resolve_job_def(train_job_name(name))
+    if started:
+        run.begin(started)
+    options = {key: value for key, value in asdict(overrides).items() if value}
+    config = {
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+        "resources": {RESOURCE: {"config": options}},
+    }
+    return run, job.execute_in_process(config, instance, raise_on_error=False, run_id=run_id)
+
+
+def materialize(project: Project, name: str, overrides: Overrides, started: float) -> Run:
+    """Run a pipeline so that the UI shows it, and raise whatever stopped it."""
+    project.pipeline(name)
+    with dg.DagsterInstance.from_config(str(dagster_home(project))) as instance:
+        run, result = execute(project, name, instance, overrides, started)
+    if run.error:
+        raise run.error
+    if not result.success:
+        raise KeyboardInterrupt  # Dagster takes Ctrl-C for itself and fails the run.
+    return run
+
+
+def serve(project: Project, port: int) -> NoReturn:
+    """Become `dagster dev`, so that its signals and its exit code are the command's own."""
+    os.environ["DAGSTER_HOME"] = str(dagster_home(project))
+    os.environ["TABMILL_HOME"] = str(project.home)
+    own = project.root / "assets" / "definitions.py"
+    location = ["-f", str(own)] if own.exists() else ["-m", "tabmill.dagster.location"]
+    command = ["-m", "dagster", "dev", "-h", "127.0.0.1", "-p", str(port), "-d", str(project.root)]
+    os.execv(sys.executable, [sys.executable, *command, *location])

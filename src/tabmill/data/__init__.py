@@ -1,0 +1,1 @@
+"""Sources, reading, SQL, contracts, splits and folds."""

@@ -1,0 +1,69 @@
+"""Tables and queries in DuckDB, SQLite and PostgreSQL, opened read-only."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tabmill.data import duck
+from tabmill.data.source import Source
+from tabmill.errors import TabmillError, listed
+
+_BATCH_ROWS = 100_000
+
+
+def read_database(path: Path, source: Source) -> Iterator[pl.DataFrame]:
+    with path.open("rb") as file:
+        is_sqlite = file.read(6) == b"SQLite"
+    if not is_sqlite:
+        with duck.connect(path) as database:
+            tables = [name for (name,) in database.sql("SHOW TABLES").fetchall()]
+            yield from duck.batches(database, _statement(source, tables))
+        return
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as lite:
+            found = lite.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
+            yield from _fetch(lite.execute(_statement(source, [name for (name,) in found])))
+    except sqlite3.Error as error:
+        raise TabmillError(f"SQLite says: {error}") from None
+
+
+def read_postgres(source: Source) -> Iterator[pl.DataFrame]:
+    try:
+        import psycopg
+    except ImportError:
+        raise TabmillError("PostgreSQL needs an extra: install tabmill[postgres].") from None
+    try:
+        with psycopg.connect(source.location, connect_timeout=int(source.timeout)) as connection:
+            connection.read_only = True
+            with connection.cursor("tabmill") as cursor:  # Named, so that rows stream.
+                yield from _fetch(cursor.execute(_statement(source, []).encode()))
+    except psycopg.Error as error:
+        raise TabmillError(f"PostgreSQL says: {source.scrub(error).strip()}") from None
+
+
+def _statement(source: Source, tables: list[str]) -> str:
+    if source.query:
+        return source.query
+    table = source.table or (tables[0] if len(tables) == 1 else None)
+    if table is None:
+        known = f" It holds {listed(tables, 20)}." if tables else ""
+        raise TabmillError(f"name a `table` or a `query` under `source`.{known}")
+    parts = [table] if table in tables else table.split(".")
+    return "SELECT * FROM " + ".".join(map(duck.quoted, parts))
+
+
+def _fetch(cursor: Any) -> Iterator[pl.DataFrame]:
+    """Rows as text, because SQLite lets one column hold values of any type."""
+    schema = dict.fromkeys((column[0] for column in cursor.description), pl.String)
+    if len(schema) < len(cursor.description):
+        raise TabmillError("the query gives two columns the same name. Rename one with AS.")
+    while True:
+        rows = cursor.fetchmany(_BATCH_ROWS)
+        cells = [[None if value is None else str(value) for value in row] for row in rows]
+        yield pl.DataFrame(cells, schema, orient="row")
+        if len(rows) < _BATCH_ROWS:
+            return

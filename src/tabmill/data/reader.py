@@ -1,0 +1,177 @@
+"""The one reader behind training, scoring and `inspect`.
+
+Formats are guessed from the first block and then held against every cell. If the whole column
+calls for another format, the source is read again with it.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import polars as pl
+
+from tabmill.data.formats import Format, plain_type
+from tabmill.data.layout import unnamed
+from tabmill.data.openers import Piece, open_source
+from tabmill.data.source import Source
+from tabmill.data.survey import Survey, decide_all, reads_alike
+from tabmill.data.table import BOOKKEEPING, FILE, LINE, PROBLEM, ROW, Table, pipelined
+from tabmill.errors import counted, listed, naming, require_columns
+from tabmill.files import remove
+
+Formats = Mapping[str, Format]
+_MOST_PASSES = 4
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Table
+    formats: dict[str, Format]
+    notes: list[str]
+
+    def problem_notes(self) -> list[str]:
+        """The rows that training would reject, and scoring would leave without a prediction."""
+        rows = self.table.scan().drop_nulls(PROBLEM).select(LINE, PROBLEM).head(20).collect()
+        return [f"Line {line} {problem}." for line, problem in rows.iter_rows()]
+
+
+def read(source: Source, root: Path, out: Path, stored: Formats | None = None) -> Reading:
+    """Write a source to `out` as typed Parquet, in the `stored` formats where there are any."""
+    with open_source(source, root) as pieces:
+        return read_pieces(pieces, source, out, stored or {})
+
+
+def read_pieces(pieces: list[Piece], source: Source, out: Path, stored: Formats) -> Reading:
+    source = source.model_copy(update={"separator": pieces[0].separator})
+    attempt = _Pass(source, stored, dict(stored))
+    for passes in range(1, _MOST_PASSES + 1):
+        remove(out)
+        surveys = attempt.write(pieces, Table(out))
+        undecided = {name: s for name, s in surveys.items() if name not in stored or s.misfits}
+        decisions = decide_all(undecided, source)
+        wanted = attempt.formats | {
+            name: _respelled(stored[name], attempt.formats[name], decision.format)
+            if name in stored
+            else decision.format
+            for name, decision in decisions.items()
+        }
+        nameless = {unnamed(i + 1) for i in range(len(surveys))} - stored.keys()
+        empty = [n for n, survey in surveys.items() if n in nameless and not survey.has_text]
+        alike = all(reads_alike(attempt.formats[n], wanted[n], surveys[n]) for n in decisions)
+        if (alike and attempt.even and not empty) or passes == _MOST_PASSES:
+            break
+        columns = [name for name in surveys if name not in empty]
+        attempt = _Pass(source, stored, wanted, columns, [*attempt.left_out, *empty])
+    require_columns(source.text, surveys, "`text` column", source.label)
+    notes = attempt.notes
+    if attempt.left_out:
+        notes.append(f"Left out {counted(len(attempt.left_out), 'column')} with no name or value.")
+    for name, survey in surveys.items():
+        notes += decisions[name].notes if name not in stored else []
+        notes += [_stray_note(name, survey, attempt.formats[name])] if survey.misfits else []
+    formats = wanted if alike else attempt.formats
+    return Reading(Table(out), {name: formats[name] for name in surveys}, notes)
+
+
+def _respelled(stored: Format, tried: Format, found: Format) -> Format:
+    """A file to score may write the same kind of value in another way than training did."""
+    kinds = ({"integer", "float"}, {"date", "datetime"})
+    if not any({stored.type, found.type} <= kind for kind in kinds):
+        return tried
+    if found.strays and (found.patterns or found.decimal != stored.decimal):
+        return tried
+    if {stored.day_order, found.day_order} == {"%d", "%m"}:
+        return tried
+    widest = "float" if found.type == "float" else stored.type
+    return replace(stored, type=widest, decimal=found.decimal, patterns=found.patterns)
+
+
+def _stray_note(name: str, survey: Survey, format: Format) -> str:
+    kind = "number" if format.type in ("integer", "float") else format.type
+    cells = counted(survey.misfits.total(), "cell")
+    return f'Column "{name}": no {kind} in {cells}, read as missing: {listed(survey.misfits)}.'
+
+
+@dataclass
+class _Pass:
+    """One reading of a whole source, in which a column's format does not change."""
+
+    source: Source
+    stored: Formats
+    formats: dict[str, Format]
+    columns: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    even: bool = True
+    """False if a later file brought a column that the parts before it lack."""
+
+    def write(self, pieces: list[Piece], table: Table) -> dict[str, Survey]:
+        def convert(numbered: tuple[int, pl.DataFrame]) -> dict[str, Survey]:
+            block, surveys = self._convert(numbered[1])
+            table.write_part(numbered[0], block)
+            return surveys
+
+        surveys: dict[str, Survey] = defaultdict(Survey)
+        for found in pipelined(convert, enumerate(self._blocks(pieces))):
+            for name, survey in found.items():
+                surveys[name].add(survey)
+        return dict(surveys)
+
+    def _blocks(self, pieces: list[Piece]) -> Iterator[pl.DataFrame]:
+        row = 0
+        for piece in pieces:
+            notes: list[str] = []
+            with naming(piece.label):
+                blocks = piece.blocks(notes)
+                first = next(blocks)
+                recased = self._recased(first.columns, notes)
+                absent = self._meet(first.rename(recased), notes)
+                for block in itertools.chain([first], blocks):
+                    yield (
+                        block.rename(recased)
+                        .with_columns(
+                            *(pl.lit(None, pl.String).alias(name) for name in absent),
+                            pl.int_range(row, row + block.height).alias(ROW),
+                            pl.lit(piece.label).alias(FILE),
+                        )
+                        .select(*self.columns, *BOOKKEEPING)
+                    )
+                    row += block.height
+            self.notes += [f"{piece.label}: {n}" if len(pieces) > 1 else n for n in notes]
+
+    def _recased(self, names: list[str], notes: list[str]) -> dict[str, str]:
+        """The names that differ only in case from a known column that the file lacks."""
+        lacking = {name.casefold(): name for name in self.formats.keys() - set(names)}
+        strangers = [name for name in names if name not in self.formats]
+        recased = {n: known for n in strangers if (known := lacking.pop(n.casefold(), None))}
+        if recased:
+            notes.append(f"Read the column {listed(recased)} as {listed(recased.values())}.")
+        return recased
+
+    def _meet(self, block: pl.DataFrame, notes: list[str]) -> list[str]:
+        """Take up a file's columns, guess formats for new ones, and return those it lacks."""
+        known = {*self.columns, *self.left_out, *BOOKKEEPING}
+        present = dict.fromkeys(block.columns)
+        new = [name for name in present if name not in known]
+        self.even &= not (new and self.columns)
+        self.columns += new
+        unseen = {n: Survey.of(plain_type(block[n])) for n in new if n not in self.formats}
+        self.formats |= {name: d.format for name, d in decide_all(unseen, self.source).items()}
+        if absent := [name for name in self.columns if name not in present]:
+            notes.append(f"It has no column {listed(absent)}, which is read as missing.")
+        return absent
+
+    def _convert(self, block: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Survey]]:
+        columns, surveys, problem = [], {}, block[PROBLEM]
+        for cells in map(plain_type, block.drop(BOOKKEEPING)):
+            name, format = cells.name, self.formats[cells.name]
+            values, unfit = format.read(cells)
+            columns.append(values.alias(name))
+            settled = name in self.stored and unfit is None
+            surveys[name] = Survey() if settled else Survey.of(cells, format, unfit)
+            if unfit is not None and name in self.stored and not format.strays:
+                said = f'{name}: "' + cells.cast(pl.String) + f'" is not a valid {format.type}'
+                problem = problem.fill_null(said.set(~unfit, None))
+        return pl.DataFrame([*columns, block[ROW], block[LINE], block[FILE], problem]), surveys

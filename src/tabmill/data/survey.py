@@ -1,0 +1,105 @@
+"""Gathers evidence about each column as its blocks go by, and decides all formats from it."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from tabmill.data.formats import MANY_LEVELS, Format, as_text, type_of
+from tabmill.data.inference import CODE, Decision, decide
+from tabmill.data.source import Source
+
+_SAMPLE = 300
+_MOST_CELLS = 50_000
+
+
+@dataclass
+class Survey:
+    """A sample of a column's cells, and every cell that the format being tried did not fit."""
+
+    cells: Counter[str] = field(default_factory=Counter)
+    misfits: Counter[str] = field(default_factory=Counter)
+    dtypes: set[pl.DataType] = field(default_factory=set)
+
+    @classmethod
+    def of(
+        cls, cells: pl.Series, tried: Format | None = None, unfit: pl.Series | None = None
+    ) -> "Survey":
+        survey = cls(dtypes={cells.dtype} if cells.null_count() < len(cells) else set())
+        if unfit is not None:
+            survey.misfits = _count(as_text(cells.filter(unfit)))
+            cells = cells.filter(~unfit)
+        if cells.dtype != pl.String:
+            survey.cells = _sample(cells)
+            return survey
+        textual = tried is not None and tried.type == "text"
+        few_levels = textual and cells.head(2 * MANY_LEVELS).n_unique() <= MANY_LEVELS
+        survey.cells = _count(cells) if few_levels else _sample(cells)
+        if tried is not None and tried.type in ("integer", "float"):
+            survey.cells.update(_codes(cells))
+        if tried is not None and tried.type == "date" and ":" in "".join(tried.patterns):
+            survey.cells.update(cells.filter(cells.str.contains(r"[1-9]\d*:|:\d*[1-9]")).head(1))
+        return survey
+
+    def add(self, other: "Survey") -> None:
+        self.cells.update(other.cells if len(self.cells) < _MOST_CELLS else _thinned(other.cells))
+        self.misfits.update(
+            other.misfits if len(self.misfits) < _MOST_CELLS else _thinned(other.misfits)
+        )
+        self.dtypes |= other.dtypes
+
+    @property
+    def has_text(self) -> bool:
+        return any(cell.strip() for cell in self.cells + self.misfits)
+
+    def decide(self, name: str, source: Source, decimal: str | None) -> Decision:
+        if self.dtypes and pl.String() not in self.dtypes and name not in source.text:
+            types = {type_of(dtype) for dtype in self.dtypes}
+            if len(types) == 1 or types == {"integer", "float"}:
+                return Decision(Format(min(types), missing=source.missing))
+        return decide(name, self.cells + self.misfits, source, decimal)
+
+
+def decide_all(surveys: dict[str, Survey], source: Source) -> dict[str, Decision]:
+    """A column that could use either decimal mark follows the columns that leave no doubt."""
+    decisions = {name: survey.decide(name, source, None) for name, survey in surveys.items()}
+    shown = {decision.shows_decimal for decision in decisions.values()} - {None}
+    if len(shown) == 1:
+        [mark] = shown
+        for name, decision in decisions.items():
+            if decision.asks_decimal:
+                decisions[name] = surveys[name].decide(name, source, mark)
+    return decisions
+
+
+def reads_alike(one: Format, other: Format, survey: Survey) -> bool:
+    """Whether a column already read with one format need not be read again with the other."""
+    if one.type == other.type == "text":
+        return all(one.level(cell) == other.level(cell) for cell in survey.cells)
+    return replace(one, strays=False, spellings=[]) == replace(other, strays=False, spellings=[])
+
+
+def _count(cells: pl.Series) -> Counter[str]:
+    counts = cells.drop_nulls().alias("cell").value_counts().sort("cell")
+    return Counter(dict(counts.iter_rows())) if len(counts) <= _MOST_CELLS else _sample(cells)
+
+
+def _sample(cells: pl.Series) -> Counter[str]:
+    cells = cells.drop_nulls()
+    step = max(1, len(cells) // _SAMPLE)
+    drawn = Counter(as_text(cells.gather_every(step)).to_list())
+    return Counter({cell: count * step for cell, count in drawn.items()})
+
+
+def _thinned(counts: Counter[str]) -> Counter[str]:
+    """A few cells that stand for as many rows as all of them did."""
+    kept = list(counts)[:: max(1, len(counts) // 20)]
+    return Counter(dict.fromkeys(kept, counts.total() // max(1, len(kept))))
+
+
+def _codes(cells: pl.Series) -> list[str]:
+    """A cast reads 007 as 7 without complaint, so such cells are looked for."""
+    cell, length = pl.first(), pl.first().str.len_bytes()
+    padded_or_zero = (cell < "0") | cell.str.starts_with("0") & ~cell.str.starts_with("0.")
+    suspects = cells.to_frame().filter((length > 18) | (length > 1) & padded_or_zero).to_series()
+    return suspects.filter(suspects.str.contains(CODE)).head(5).to_list()

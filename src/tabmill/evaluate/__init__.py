@@ -1,0 +1,1 @@
+"""Test scores, explanations and drift. Nothing here changes a model."""

@@ -1,0 +1,1 @@
+"""Model versions, the champion, and the gate between them."""

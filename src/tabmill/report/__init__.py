@@ -1,0 +1,1 @@
+"""Figures, drawn once for the report and the Dagster UI, and the HTML page."""

@@ -1,0 +1,1 @@
+"""The leak screen. It sees training rows only."""

@@ -1,0 +1,1 @@
+"""Racing, blending and executors, and the fitted model that they produce."""

@@ -1,0 +1,113 @@
+"""`models: auto`: fits the portfolio on every fold, to be blended."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from tabmill import limits
+from tabmill.data.folds import Fold
+from tabmill.metrics import METRICS
+from tabmill.prepare.recipe import Recipe
+from tabmill.search.fitting import Candidate
+from tabmill.search.options import Training
+from tabmill.search.portfolio import Size, default_work, drawn_booster, portfolio
+from tabmill.search.trials import Bench, Trial
+
+LARGE = 60_000
+"""Past this many rows, members first race on a sample."""
+_HEAT_ROWS = 15_000
+_FINALISTS = 3
+
+
+def fold_count(rows: int, columns: int) -> int:
+    return 6 if rows <= LARGE and rows * columns <= 3_000_000 else 3 if rows <= 4 * LARGE else 10
+
+
+def fit_portfolio(
+    bench: Bench, training: Training, folds: list[Fold], deadline: float | None
+) -> list[Trial]:
+    size = Size.of(bench.data, len(folds[-1].train))
+    work = default_work(len(bench.data.y))
+    if deadline is not None:
+        work = min(4 * work, max(0.3, 0.7 * (deadline - time.time()) * limits.cores()))
+    members = portfolio(size, work / len(folds))
+    if size.rows > LARGE:
+        members = _finalists(bench, training, folds[-1], size, work / len(folds))
+    if deadline is None:
+        return _fit(bench, _as_asked(members, training), folds)
+    return _fit_until(bench, training, members, size, folds, deadline)
+
+
+def _as_asked(members: list[Candidate], training: Training) -> list[Candidate]:
+    """Each member behind each variant of the user's own steps."""
+    return [
+        replace(
+            member,
+            recipe=Recipe(
+                steps + member.recipe.steps,
+                replace(member.recipe.view, impute=True)
+                if training.imbalance == "smote"
+                else member.recipe.view,
+            ),
+            label=member.label + "".join(f", {key}={value}" for key, value in varied.items()),
+            imbalance=training.imbalance,
+            log_target=member.log_target or training.log_target,
+        )
+        for member in members
+        for steps, varied in training.step_grid()
+    ]
+
+
+def _fit(bench: Bench, members: list[Candidate], folds: list[Fold]) -> list[Trial]:
+    trials = [Trial(member) for member in members]
+    bench.run(trials, folds, keep=True)
+    y = np.concatenate(bench.truth(folds))
+    loss = METRICS["log_loss" if bench.data.classes else "mse"]
+    for trial in trials:
+        # One round count for all folds: stopping each on its own rows would flatter the score.
+        reached = min(len(fit.outputs) for fit in trial.fits)
+        pooled = (
+            np.concatenate([fit.outputs[rung] for fit in trial.fits]) for rung in range(reached)
+        )
+        trial.rung = int(np.argmin([loss.score(y, found) for found in pooled]))
+        bench.score(trial, folds)
+    return trials
+
+
+def _finalists(
+    bench: Bench, training: Training, fold: Fold, size: Size, work: float
+) -> list[Candidate]:
+    heat = [bench.subsample(fold, _HEAT_ROWS)]
+    scouts = _fit(bench, _as_asked(portfolio(replace(size, rows=_HEAT_ROWS), 3), training), heat)
+    ranked = [trial.candidate.label.partition(",")[0] for trial in sorted(scouts, key=bench.error)]
+    members = {member.label: member for member in portfolio(size, 1.5 * work)}
+    finalists = ["boosting", *(label for label in ranked if label in members)]
+    return [members[label] for label in dict.fromkeys(finalists)][:_FINALISTS]
+
+
+def _fit_until(
+    bench: Bench,
+    training: Training,
+    members: list[Candidate],
+    size: Size,
+    folds: list[Fold],
+    deadline: float,
+) -> list[Trial]:
+    """Fit one member after another, learning from the clock how fast this machine is."""
+    trials: list[Trial] = []
+    slowest = 0.5 / limits.cores()  # Seconds for a unit of estimated work.
+    for member in members:
+        if trials and time.time() + slowest * member.cost * len(folds) > deadline:
+            continue
+        start = time.time()
+        trials += _fit(bench, _as_asked([member], training), folds)
+        if member.ladder:
+            slowest = max(slowest, (time.time() - start) / (member.cost * len(folds)))
+    while (left := deadline - time.time() - 0.01 * len(trials)) > 0.3:
+        work = min(left / slowest / len(folds), 2 * members[0].cost)
+        member = drawn_booster(size, work, len(trials))
+        if member.cost > 1.5 * work:
+            break
+        trials += _fit(bench, _as_asked([member], training), folds)
+    return trials

@@ -1,0 +1,116 @@
+"""A user's grid: scored in full, or raced. The winner is refitted on all training rows."""
+
+import time
+
+import numpy as np
+
+from tabmill.data.folds import Fold
+from tabmill.models import family
+from tabmill.prepare.recipe import Recipe
+from tabmill.search.fitting import Candidate
+from tabmill.search.options import Training
+from tabmill.search.trials import Bench, Trial
+
+_SAMPLE_ROWS = 10_000
+_TELLING_ROWS = 800
+"""Validation rows from which a difference between two candidates means something."""
+_SLICES = 10
+
+
+def grid_candidates(training: Training) -> list[Candidate]:
+    candidates = [
+        Candidate(
+            name,
+            params,
+            Recipe(steps, family(name).view),
+            describe(name, params | varied),
+            training.imbalance,
+            training.log_target,
+            cost=family(name).cost(params),
+        )
+        for name, params in training.model_grid()
+        for steps, varied in training.step_grid()
+    ]
+    if training.search.strategy == "random":
+        drawn = np.random.default_rng(training.seed).permutation(len(candidates))
+        return [candidates[i] for i in sorted(drawn[: training.search.candidates])]
+    return candidates
+
+
+def describe(name: str, params: dict[str, object]) -> str:
+    return f"{name}({', '.join(f'{key}={value}' for key, value in params.items())})"
+
+
+def exhaust(bench: Bench, trials: list[Trial], folds: list[Fold]) -> list[Trial]:
+    bench.run(trials, folds)
+    for trial in trials:
+        bench.score(trial, folds)
+    return trials
+
+
+def race(
+    bench: Bench, trials: list[Trial], folds: list[Fold], deadline: float | None
+) -> list[Trial]:
+    """The trials that lasted every fold. A large table's first heats are run on samples."""
+    rows = _SAMPLE_ROWS
+    while len(trials) > 2 and 4 * rows < len(folds[-1].train):
+        heat = [bench.subsample(folds[-1], rows)]
+        scouts = {Trial(trial.candidate): trial for trial in trials}
+        ranked = sorted(exhaust(bench, list(scouts), heat), key=bench.error)
+        # A flexible model gains most from more rows, so a sample drops only the worse half.
+        through = {*ranked[: max(2, len(ranked) // 2)]}
+        trials = [trial for scout, trial in scouts.items() if scout in through]
+        rows *= 4
+    done, start = 0, time.time()
+    while done < len(folds):
+        telling = len(folds[0].valid) >= _TELLING_ROWS
+        alone = len({trial.candidate.shares_with for trial in trials}) == 1
+        step = len(folds) if len(trials) == 1 else 1 if telling and not alone else 2
+        bench.run(trials, folds[done : done + step])
+        done = min(len(folds), done + step)
+        for trial in trials:
+            bench.score(trial, folds[:done])
+        if done < len(folds):
+            next_ends = time.time() + 2 * (time.time() - start) / done
+            late = deadline is not None and next_ends > deadline
+            trials = (
+                [min(trials, key=bench.error)] if late else _contenders(bench, trials, folds, done)
+            )
+    return trials
+
+
+def _contenders(bench: Bench, trials: list[Trial], folds: list[Fold], done: int) -> list[Trial]:
+    """Drops those clearly behind the leader, and those no better than a much cheaper one."""
+    y, metric = np.concatenate(bench.truth(folds[:done])), bench.finisher.metric
+    order = np.argsort(y, kind="stable")
+    slices = [order[i::_SLICES] for i in range(min(_SLICES, len(y)))]
+
+    def sliced_errors(trial: Trial) -> np.ndarray:
+        outputs = np.concatenate(trial.outputs)[None]
+        finish = None if metric.ranks_only else bench.finisher.learn([trial.candidate], outputs, y)
+        found, threshold = (
+            (finish.apply(outputs), finish.threshold) if finish else (outputs[0], 0.5)
+        )
+        return np.array([metric.error(metric.score(y[s], found[s], threshold)) for s in slices])
+
+    errors = {trial: sliced_errors(trial) for trial in trials}
+    leader = min(trials, key=bench.error)
+    if np.isnan(errors[leader]).any():
+        return trials
+    telling = len(y) >= _TELLING_ROWS
+    final_noise = errors[leader].std(ddof=1) / np.sqrt(len(slices)) * np.sqrt(done / len(folds))
+
+    def behind(trial: Trial) -> bool:
+        noise = (errors[trial] - errors[leader]).std(ddof=1) / np.sqrt(len(slices))
+        return bool(bench.error(trial) - bench.error(leader) > (1 if telling else 2.5) * noise)
+
+    def outdone(trial: Trial) -> bool:
+        return telling and any(
+            2 * other.candidate.cost <= trial.candidate.cost
+            and bench.error(other) - bench.error(leader) < 0.5 * final_noise
+            for other in trials
+        )
+
+    worthwhile = [trial for trial in trials if not outdone(trial)]
+    best = min(worthwhile, key=bench.error)
+    return [trial for trial in worthwhile if trial is best or not behind(trial)]

@@ -1,0 +1,217 @@
+"""The members of `models: auto`: a few unlike models, each sized to the table.
+
+Work is estimated in seconds of one ordinary core, from the table's shape alone, so the same
+table gets the same members on any machine.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from tabmill.models.family import Params
+from tabmill.models.view import RAW, View
+from tabmill.prepare.automatic import is_text
+from tabmill.prepare.basis import Splines
+from tabmill.prepare.recipe import Recipe
+from tabmill.search.fitting import Candidate
+from tabmill.search.rows import Dataset
+
+_TREES = Recipe(view=RAW)
+_FILLED = Recipe(view=replace(RAW, impute=True))
+_SMOOTH = Recipe(view=View(tame=True, one_hot_levels=30))
+_CODED = Recipe(view=View(tame=True, one_hot_levels=30, integer_levels=True))
+_SPARSE = Recipe(view=View(tame=True, sparse=True))
+_CURVED = Recipe((("splines", Splines(n_knots=4)),), _SMOOTH.view)
+_FOREST_BYTES = 40e6
+
+
+@dataclass(frozen=True)
+class Size:
+    """One fold's training rows."""
+
+    rows: int
+    columns: int
+    """Roughly, after encoding."""
+    classes: int
+    wide_text: bool
+    skewed: bool
+    codes: int
+    """Levels of the columns of few integers."""
+
+    @classmethod
+    def of(cls, data: Dataset, rows: int) -> "Size":
+        head = data.frame.gather_every(max(1, data.frame.height // 5000))
+        levels = {c.name: c.n_unique() for c in head if c.dtype in (pl.String, pl.Int64)}
+        words = [c for c in head if c.dtype == pl.String]
+        many = [c for c in words if levels[c.name] > 30]
+        encoded = sum(
+            levels[c.name] if levels[c.name] <= 30 else max(2, data.classes) for c in words
+        )
+        columns = (
+            head.width
+            - len(words)
+            + encoded
+            + 5 * sum(c.dtype.is_temporal() or (c.dtype == pl.String and is_text(c)) for c in head)
+        )
+        y = data.y
+        skewed = (
+            not data.classes and y.min() >= 0 and ((y - y.mean()) ** 3).mean() > 0.8 * y.std() ** 3
+        )
+        codes = sum(n for name, n in levels.items() if head[name].dtype == pl.Int64 and 2 < n <= 32)
+        return cls(rows, columns, data.classes, bool(many), bool(skewed), codes)
+
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.classes > 2 else 1
+
+
+def default_work(rows: int) -> float:
+    """Core-seconds for all folds. It grows slowly with the table."""
+    return float(np.clip(22 * (rows / 20_000) ** 0.5, 22, 150))
+
+
+def portfolio(size: Size, work: float) -> list[Candidate]:
+    """`work` is what all members may spend on one fold."""
+    log = size.skewed
+    boosters = [
+        _booster(
+            "boosting",
+            size,
+            0.25 * work,
+            0.04,
+            50,
+            min_samples_leaf=10,
+            max_features=0.5,
+            subsample=0.85,
+        ),
+        _booster(
+            "random boosting",
+            size,
+            0.25 * work,
+            0.04,
+            39,
+            min_samples_leaf=3,
+            max_features=0.6,
+            extra_trees=True,
+        ),
+        _booster(
+            "shallow boosting",
+            size,
+            0.15 * work,
+            0.05,
+            6,
+            min_samples_leaf=10,
+            max_features=0.4,
+            subsample=0.7,
+        ),
+    ]
+    boosters[1] = replace(boosters[1], log_target=log)
+    others = [
+        _linear("linear", size, _SMOOTH, 0.1, log),
+        _linear("splines", size, _CURVED, 0.5, log),
+        _forest(size, 0.15 * work),
+        _network(size, 0.2 * work, log),
+        _svm(size, log),
+    ]
+    if size.wide_text:
+        others.append(_linear("sparse linear", size, _SPARSE, 10, log))
+    affordable = [member for member in [*boosters[1:], *others] if member.cost <= 0.4 * work]
+    return [boosters[0], *affordable]
+
+
+def drawn_booster(size: Size, work: float, number: int) -> Candidate:
+    """A further booster with drawn settings, for a budget that has time to spare."""
+    rng = np.random.default_rng(number)
+    member = _booster(
+        f"boosting {number}",
+        size,
+        work,
+        float(rng.choice([0.015, 0.025, 0.04])),
+        int(rng.choice([4, 8, 16, 32, 64, 128])),
+        min_samples_leaf=int(rng.choice([2, 5, 10, 20, 40])),
+        max_features=float(rng.choice([0.25, 0.4, 0.6, 0.9])),
+        subsample=float(rng.choice([0.6, 0.8, 1.0])),
+        l2_regularization=float(rng.choice([0, 1, 10])),
+        extra_trees=bool(rng.random() < 0.4),
+        random_state=number,
+    )
+    return replace(member, log_target=size.skewed and number % 2 == 0)
+
+
+def _booster(
+    label: str, size: Size, work: float, rate: float, leaves: int, **params: object
+) -> Candidate:
+    leaves = int(np.clip(size.rows // 40, 4, leaves))
+    columns = max(1.0, size.columns * float(params["max_features"]))  # type: ignore[arg-type]
+    one_round = size.outputs * (
+        2e-5 + size.rows * (1.2e-8 + 4e-10 * columns * math.log2(leaves)) + leaves * columns * 3e-7
+    )
+    rounds = int(np.clip(work / one_round, 20, 3000))
+    rate = float(np.clip(20 / rounds, rate, 0.2))  # Fewer rounds take longer steps.
+    ladder = sorted({round(rounds / 1.2**step) for step in range(35)} - set(range(5)))
+    settings: Params = {
+        "n_estimators": rounds,
+        "learning_rate": rate,
+        "max_leaf_nodes": leaves,
+        "l2_regularization": 1.0,
+    }
+    return Candidate(
+        "boosting", settings | params, _TREES, label, ladder=ladder, cost=rounds * one_round
+    )
+
+
+def _linear(label: str, size: Size, recipe: Recipe, c: float, log: bool) -> Candidate:
+    columns = size.columns * (4 if recipe.steps else 1)
+    cost = 0.01 + size.rows * columns * (4e-8 * math.sqrt(size.outputs) if size.classes else 2e-8)
+    if size.classes:
+        c *= 10 if size.classes > 2 else 1
+        return Candidate(
+            "logistic", {"C": c, "max_iter": 100, "tol": 3e-4}, recipe, label, cost=cost
+        )
+    return Candidate("ridge", {"alpha": max(0.5, 1 / c)}, recipe, label, log_target=log, cost=cost)
+
+
+def _forest(size: Size, work: float) -> Candidate:
+    share = 0.3 if size.classes else 0.5
+    leaf = 1 if size.classes != 2 else 3
+    one_tree = 5e-4 + size.rows * math.log2(size.rows) * (1.2e-8 + 3e-9 * share * size.columns)
+    tree_bytes = size.rows / leaf * (0.5 if size.classes else 1.5) * (64 + 8 * max(1, size.classes))
+    trees = int(min(100, work / one_tree, _FOREST_BYTES / 4 / tree_bytes))
+    params = {"n_estimators": max(1, trees), "max_features": share, "min_samples_leaf": leaf}
+    return Candidate(
+        "extra_trees",
+        params,
+        _FILLED,
+        "extra trees",
+        cost=trees * one_tree if trees >= 15 else math.inf,
+    )
+
+
+def _network(size: Size, work: float, log: bool) -> Candidate:
+    coded = size.codes <= 100
+    batch = int(np.clip(size.rows // 30, 32, 256))
+    weights = 128 * (size.columns + coded * size.codes + 64) + 64 * size.outputs
+    one_epoch = size.rows * (1.6e-10 * weights + 1e-6) + size.rows / batch * (
+        1.5e-4 + 8e-9 * weights
+    )
+    epochs = int(min(work / one_epoch, 60 if size.classes != 2 else 12))
+    params = {
+        "hidden_layer_sizes": [128, 64],
+        "max_iter": max(1, epochs),
+        "batch_size": min(batch, size.rows // 2 or 1),
+        "learning_rate_init": 0.002,
+        "alpha": float(np.clip(30 * batch / size.rows, 0.001, 3))
+        * (0.02 if size.classes > 2 else 1 if size.classes else 0.3),
+        "early_stopping": False,
+    }
+    cost = epochs * one_epoch if epochs >= 5 else math.inf
+    return Candidate(
+        "mlp", params, _CODED if coded else _SMOOTH, "network", log_target=log, cost=cost
+    )
+
+
+def _svm(size: Size, log: bool) -> Candidate:
+    cost = size.rows**2 * (2e-8 + 6e-10 * size.columns) if not size.classes else math.inf
+    return Candidate("svm", {"C": 1.0, "epsilon": 0.1}, _SMOOTH, "svm", log_target=log, cost=cost)

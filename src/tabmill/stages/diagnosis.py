@@ -1,0 +1,90 @@
+"""The optional stages that say how well the search and its best model fit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from tabmill.data.folds import Fold, make_folds
+from tabmill.evaluate.scores import baseline_of, dummy
+from tabmill.metrics import METRICS, shown
+from tabmill.search import diagnosis
+from tabmill.search.executors import open_executor
+from tabmill.search.fitting import Candidate
+from tabmill.search.run import open_bench
+from tabmill.search.trials import Bench, mean_score
+from tabmill.stages.result import Result, number
+from tabmill.stages.run import Run
+from tabmill.stages.split import dataset
+
+_ADVICE = {
+    "underfit": "It errs much even on its own training rows: try a more flexible model or better features.",
+    "overfit": "It does much better on its training rows than on others: try more rows or a simpler model.",
+    "generalizes": "It does about as well on new rows as on its training rows.",
+}
+
+
+@contextmanager
+def _bench(run: Run) -> Iterator[tuple[Bench, Candidate, list[Fold]]]:
+    split, pipeline = run.result("split"), run.pipeline
+    data, best = dataset(split), Candidate.from_json(run.result("search").state["best"])
+    with run.blaming(), open_executor(pipeline.cluster) as executor:
+        folds = make_folds(
+            pipeline.search.folds or 5, data.strata, data.units, data.times, pipeline.seed
+        )
+        yield open_bench(data, pipeline, METRICS[split.state["metric"]], executor), best, folds
+
+
+def nested_cv(run: Run, out: Path) -> Result:
+    """The score of the whole search, repeated inside each outer fold."""
+    options = run.pipeline.nested_cv
+    assert options
+    with _bench(run) as (bench, _, _):
+        metric = bench.finisher.metric
+        folds = diagnosis.nested_cv(
+            bench.data, run.pipeline, metric, bench.executor, options.outer, options.inner
+        )
+    score = mean_score(folds["score"])
+    said = f"Nested cross-validation ({options.outer}x{options.inner}) gives {metric.name} {shown(score)}."
+    return Result(
+        facts={"score": number(score), "summary": said},
+        tables={"Outer folds": folds.fill_nan(None)},
+    )
+
+
+def learning_curve(run: Run, out: Path) -> Result:
+    """Training and validation scores of the best single model, on growing samples."""
+    with _bench(run) as (bench, best, folds):
+        points = diagnosis.learning_curve(bench, best, folds)
+    return _curve("Learning curve", points, points.height - 1, bench, best)
+
+
+def validation_curve(run: Run, out: Path) -> Result:
+    """Training and validation scores of the best single model, as one parameter changes."""
+    options = run.pipeline.validation_curve
+    assert options
+    with _bench(run) as (bench, best, folds):
+        points = diagnosis.validation_curve(bench, best, folds, options.param, options.values)
+    errors = [bench.finisher.metric.error(score) for score in points["validation"]]
+    return _curve("Validation curve", points, errors.index(min(errors)), bench, best)
+
+
+def _curve(title: str, points: pl.DataFrame, judged: int, bench: Bench, best: Candidate) -> Result:
+    from tabmill.report import figures
+
+    metric, y = bench.finisher.metric, bench.data.y
+    baseline = metric.error(dummy(baseline_of(y, bench.data.classes), len(y)).score(metric, y))
+    verdicts = [
+        diagnosis.verdict(metric.error(a), metric.error(b), baseline)
+        for _, a, b in points.iter_rows()
+    ]
+    verdict, at = verdicts[judged], f"{points.columns[0]} = {points[judged, 0]}"
+    return Result(
+        facts={
+            "verdict": verdict,
+            "summary": f"{title} of {best.label}, at {at}: {verdict}. {_ADVICE[verdict]}",
+        },
+        tables={title: points.fill_nan(None).with_columns(verdict=pl.Series(verdicts))},
+        figures={title: figures.curve(title, points, metric.name)},
+    )

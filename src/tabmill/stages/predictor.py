@@ -1,0 +1,210 @@
+"""A stored version, ready to score raw rows from a file or from memory."""
+
+import tempfile
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from tabmill import limits, progress
+from tabmill.data.contract import Contract
+from tabmill.data.export import check_output, export
+from tabmill.data.openers import Piece, frame_piece, open_source
+from tabmill.data.source import Source
+from tabmill.data.table import PROBLEM, Table
+from tabmill.errors import TabmillError, counted, naming
+from tabmill.files import scratch
+from tabmill.project.project import Project
+from tabmill.registry.version import PROBE, Trust, Version
+from tabmill.search.executors import Pending, open_executor
+from tabmill.stages.intake import (
+    Scoring,
+    as_features,
+    read_in_memory,
+    read_to_score,
+    stored_formats,
+)
+from tabmill.stages.scorer import PROBLEM_COLUMN, Scorer, Surprises
+
+Watcher = Callable[[pl.DataFrame, pl.DataFrame], None]
+"""Is shown each batch of rows with its predictions."""
+_BACKGROUND_ROWS = 10
+
+
+class Predictor:
+    def __init__(self, project: Project, name: str, version: Version) -> None:
+        self.name, self.version, self._project = name, version.number, project
+        self._stored, self._intake = version, version.manifest.intake
+        self._formats = stored_formats(self._intake)
+        self._pipeline = project.pipeline(name) if project.pipeline_file(name).exists() else None
+        self.notes: list[str] = []
+        trust = self._pipeline.trusted if self._pipeline else Trust()
+        self._scorer = Scorer(version.load(trust, self.notes), version.manifest.target)
+        self._contract = None
+        if (path := project.contract_file(name)).exists():
+            with naming(project.label(path)):
+                self._contract = Contract.load(path).for_scoring(self._intake.features)
+
+    def predict(self, rows: Any, explain: bool = False) -> pl.DataFrame:
+        """Predictions for a Polars, pandas or Arrow table, in its order."""
+        frame, scoring, intake = as_frame(rows), Scoring(), self._intake
+        plain = intake.sql is None and not set(intake.needs).difference(frame.columns)
+        typed = read_in_memory(frame, self._formats, intake.needs) if plain else None
+        if typed is None:
+            with tempfile.TemporaryDirectory(prefix="tabmill-") as folder:
+                source = Source(path="the table")
+                batches = self._read(
+                    [frame_piece(frame, source.label)], source, Path(folder), scoring
+                )
+                typed = pl.concat(batches)
+        surprises = Surprises(intake)
+        keys, features, problems = self._check(typed, surprises, scoring)
+        predictions = _keyed(keys, self._scorer_for(explain).score(features, problems))
+        for note in self._closing_notes(scoring, surprises):
+            warnings.warn(note, stacklevel=2)
+        return predictions
+
+    def predict_file(
+        self,
+        path: str,
+        out: Path,
+        explain: bool = False,
+        cluster: str | None = None,
+        encoding: str | None = None,
+        watcher: Watcher | None = None,
+    ) -> Scoring:
+        """Write predictions for a file of any size. `out` is replaced only on success."""
+        check_output(out)
+        source = Source.checked(
+            path=path, **self._intake.options | ({"encoding": encoding} if encoding else {})
+        )
+        root, scoring = self._project.root, Scoring(notes=list(self.notes))
+        if source.is_local and out.resolve() in (file.resolve() for file in source.matches(root)):
+            raise TabmillError(f"{out} is also the input. Write the predictions to another file.")
+        surprises = Surprises(self._intake)
+        with scratch(out) as folder, open_source(source, root) as pieces:
+            batches = self._read(pieces, source, folder, scoring)
+            scored = Table.write(
+                folder / "scored",
+                self._score_all(batches, explain, cluster, surprises, scoring, watcher),
+            )
+            blank = pl.lit(None, pl.String).alias(PROBLEM_COLUMN)
+            export(
+                (
+                    b.with_columns(blank) if scoring.problems and PROBLEM_COLUMN not in b else b
+                    for b in scored.batches()
+                ),
+                out,
+            )
+        scoring.notes = self._closing_notes(scoring, surprises)
+        return scoring
+
+    def _read(
+        self, pieces: list[Piece], source: Source, folder: Path, scoring: Scoring
+    ) -> Iterator[pl.DataFrame]:
+        others = self._pipeline.sources if self._pipeline else {}
+        return read_to_score(
+            self._intake, pieces, source, others, self._project.root, folder, scoring
+        )
+
+    def _score_all(
+        self,
+        batches: Iterator[pl.DataFrame],
+        explain: bool,
+        cluster: str | None,
+        surprises: Surprises,
+        scoring: Scoring,
+        watcher: Watcher | None,
+    ) -> Iterator[pl.DataFrame]:
+        waiting: deque[tuple[pl.DataFrame, list[pl.Series], Pending]] = deque()
+
+        def finished(leave: int) -> Iterator[pl.DataFrame]:
+            while len(waiting) > leave:
+                batch, keys, pending = waiting.popleft()
+                predictions = pending.result()
+                if watcher:
+                    watcher(batch, predictions)
+                yield _keyed(keys, predictions)
+
+        with open_executor(cluster) as executor:
+            scorer = executor.share(self._scorer_for(explain))
+            for whole in batches:
+                for batch in list(whole.iter_slices(max(2_000, -(-whole.height // 2)))) or [whole]:
+                    keys, features, problems = self._check(batch, surprises, scoring)
+                    waiting.append(
+                        (batch, keys, executor.submit(Scorer.score, scorer, features, problems))
+                    )
+                    yield from finished(leave=16 if cluster else limits.cores())
+                    progress.advance(
+                        f"scoring, {scoring.rows:,} rows", scoring.rows, scoring.expected
+                    )
+            yield from finished(leave=0)
+
+    def _check(
+        self, batch: pl.DataFrame, surprises: Surprises, scoring: Scoring
+    ) -> tuple[list[pl.Series], pl.DataFrame, pl.Series | None]:
+        """The keys, the features and, if any row has one, each row's problem."""
+        features = as_features(batch, self._intake)
+        problems = batch.get_column(PROBLEM, default=None)
+        broken = self._contract.failures(features, training=False) if self._contract else None
+        if broken is not None and broken.height:
+            said = pl.format(
+                "{}: {} breaks the rule {}",
+                "column",
+                pl.col("value").fill_null("a missing value"),
+                "rule",
+            )
+            first = broken.unique("index", keep="first", maintain_order=True).select("index", said)
+            found = pl.repeat(None, batch.height, dtype=pl.String, eager=True).scatter(
+                first["index"], first.to_series(1)
+            )
+            problems = found if problems is None else problems.fill_null(found)
+        count = 0 if problems is None else len(problems) - problems.null_count()
+        scoring.rows += batch.height
+        scoring.problems += count
+        surprises.count(
+            features.filter(problems.is_null()) if problems is not None and count else features
+        )
+        keys = [batch.get_column(key) for key in self._intake.keys if key in batch]
+        return keys, features, problems if count else None
+
+    def _scorer_for(self, explain: bool) -> Scorer:
+        if not explain:
+            return self._scorer
+        typical = self._stored.rows(PROBE).select(list(self._intake.features))
+        return replace(
+            self._scorer,
+            background=typical.gather_every(max(1, typical.height // _BACKGROUND_ROWS)),
+        )
+
+    @staticmethod
+    def _closing_notes(scoring: Scoring, surprises: Surprises) -> list[str]:
+        said = (
+            f"No prediction for {counted(scoring.problems, 'row')}; the `problem` column says why."
+        )
+        return [*scoring.notes, *surprises.notes(), *([said] if scoring.problems else [])]
+
+
+def _keyed(keys: list[pl.Series], predictions: pl.DataFrame) -> pl.DataFrame:
+    if not keys:
+        return predictions
+    named = [key.alias(f"{key.name}_key") if key.name in predictions else key for key in keys]
+    return pl.DataFrame([*named, *predictions])
+
+
+def as_frame(rows: Any) -> pl.DataFrame:
+    if isinstance(rows, pl.DataFrame):
+        return rows
+    if isinstance(rows, pl.LazyFrame):
+        return rows.collect()
+    if not (
+        hasattr(rows, "__arrow_c_stream__")
+        or hasattr(rows, "columns")
+        or isinstance(rows, dict | list)
+    ):
+        raise TabmillError(f"expected a Polars, pandas or Arrow table, not {type(rows).__name__}.")
+    return pl.DataFrame(rows, infer_schema_length=None)

@@ -1,0 +1,126 @@
+"""Puts the champion to this run's rows, reading them in its own way."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from tabmill.data.identity import among, frame_hashes, shared_columns
+from tabmill.data.table import ROW, Table
+from tabmill.errors import TabmillError, listed
+from tabmill.evaluate.scores import Scored
+from tabmill.registry.gate import Contest
+from tabmill.registry.version import TEST, TRAIN, Version
+from tabmill.search.rows import Dataset
+from tabmill.stages.intake import as_features, query_of
+from tabmill.stages.run import Run
+
+_MOST_NEW_ROWS = 20_000
+
+
+class CannotScoreError(Exception):
+    """The champion does not apply to this data any more. The message says why."""
+
+
+class Rival:
+    def __init__(self, run: Run, champion: Version, challenger: Version) -> None:
+        self._run, self._champion, self._challenger = run, champion, challenger
+        old, new = champion.manifest.target, challenger.manifest.target
+        if old.column != new.column or bool(old.classes) != bool(new.classes):
+            raise CannotScoreError("the target has changed")
+        self._labels = [label for label in new.labels if label in old.labels]
+        self.shares_labels = not new.classes or len(self._labels) > 1
+        split = run.result("split")
+        self._sides = {
+            side: pl.read_parquet(split.folder / side, glob=False) for side in (TRAIN, TEST)
+        }
+        self._test, self._found = self._sides[TEST], np.ones(self._sides[TEST].height, bool)
+        self._same_sql = champion.manifest.intake.sql == challenger.manifest.intake.sql
+        if not self._same_sql:
+            self._requery()
+        if absent := [name for name in champion.manifest.intake.features if name not in self._test]:
+            raise CannotScoreError(f"the champion needs the column {listed(absent)}, which is gone")
+
+    def _requery(self) -> None:
+        """The test rows as the champion's own SQL makes them."""
+        raw, intake = self._run.result("raw"), self._champion.manifest.intake
+        tables = {
+            name: Table(raw.folder / "sources" / str(i))
+            for i, name in enumerate(raw.state["formats"])
+        }
+        if raw.state["test"]:
+            tables[next(iter(tables))] = Table(raw.folder / "test_source")
+        query, ours = query_of(intake), self._challenger.manifest.intake
+        traced = all(i.sql is None or i.tracked_sql for i in (intake, ours))
+        link = [ROW] if traced else ours.keys
+        wanted = self._test.with_columns(
+            pl.Series(ROW, np.load(self._run.result("split").folder / "test_rows.npy"))
+        ).select(link)
+        try:
+            batches = query.run(tables) if query else next(iter(tables.values())).batches()
+            rows = pl.concat(batch.join(wanted, on=link, how="semi") for batch in batches)
+        except (TabmillError, pl.exceptions.PolarsError) as error:
+            raise CannotScoreError(
+                f"the champion's SQL no longer runs ({str(error).splitlines()[0]})"
+            ) from None
+        rows = rows.unique(link, keep="first", maintain_order=True).with_columns(__found__=True)
+        self._test = wanted.join(rows, on=link, how="left", maintain_order="left")
+        self._found = self._test["__found__"].is_not_null().to_numpy()
+
+    def _predict(self, rows: pl.DataFrame) -> np.ndarray:
+        features = as_features(rows, self._champion.manifest.intake)
+        model = self._run.model(self._champion)
+        return model.predict_on_all_cores(features) if rows.height else model.predict(features)
+
+    def on_new_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Truth and output for the rows that came since the champion, and since the last version."""
+        target = self._champion.manifest.target
+        rows = seen_as = self._sides[TEST].filter(self._found)
+        if self._same_sql:
+            rows = seen_as = pl.concat(self._sides.values(), how="diagonal_relaxed")
+        else:
+            rows = self._test.filter(self._found)
+        y = target.encode(seen_as[target.column])
+        earlier = [v for v in self._run.registry.versions() if v.number < self._challenger.number]
+        for version in dict.fromkeys([self._champion, *earlier[-1:]]):
+            then = pl.concat([version.rows(TRAIN), version.rows(TEST)], how="diagonal_relaxed")
+            new = ~_among(seen_as, then, [*version.manifest.intake.features, target.column])
+            new = np.flatnonzero(new & (y >= 0 if target.classes else True))
+            new = new[:: max(1, len(new) // _MOST_NEW_ROWS)]
+            yield y[new], self._predict(rows[new])
+
+    def contest(self, test: Dataset, challenger: Scored) -> Contest:
+        """Both models on the test rows that the champion has not learned from and has labels for."""
+        old, new = self._champion.manifest, self._challenger.manifest
+        fair = self._found.copy()
+        if old.split != new.split:  # Within one ledger, no test row was ever trained on.
+            fair &= ~_among(self._test, self._champion.rows(TRAIN), list(old.intake.features))
+        theirs = Scored(self._predict(self._test), self._run.model(self._champion).threshold)
+        y = test.y
+        if old.target.labels != new.target.labels:
+            theirs, challenger = (
+                _on_labels(theirs, old.target.labels, self._labels),
+                _on_labels(challenger, new.target.labels, self._labels),
+            )
+            y = np.array(
+                [self._labels.index(a) if a in self._labels else -1 for a in new.target.labels]
+            )[y]
+            fair &= y >= 0
+        sides = (Scored(side.output[fair], side.threshold) for side in (challenger, theirs))
+        return Contest(y[fair], test.units[fair], *sides)
+
+
+def _among(rows: pl.DataFrame, known: pl.DataFrame, columns: list[str]) -> np.ndarray:
+    shared = shared_columns(columns, known, rows)
+    if not shared:
+        return np.zeros(rows.height, bool)
+    return among(frame_hashes(rows.select(shared)), frame_hashes(known.select(shared)))
+
+
+def _on_labels(scored: Scored, own: list[str], shared: list[str]) -> Scored:
+    """The probabilities given that the class is one that both models know."""
+    output = scored.output[:, [own.index(label) for label in shared]] + 1e-12
+    threshold = (
+        scored.threshold if own == shared else 1 - scored.threshold if len(own) == 2 else 0.5
+    )
+    return Scored(output / output.sum(axis=1, keepdims=True), threshold)

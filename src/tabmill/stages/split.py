@@ -1,0 +1,187 @@
+"""The `split` stage."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tabmill import limits
+from tabmill.data.identity import among, frame_hashes
+from tabmill.data.ledger import Ledger
+from tabmill.data.sampling import rows_that_fit, thin
+from tabmill.data.split import Sameness, deal
+from tabmill.data.table import ROW, Table, user_columns
+from tabmill.data.target import Target
+from tabmill.errors import TabmillError, counted
+from tabmill.files import fingerprint
+from tabmill.metrics import choose_metric
+from tabmill.registry.version import TEST, TRAIN
+from tabmill.screen.hints import split_hints
+from tabmill.screen.leaks import screen
+from tabmill.search.rows import TIME, UNIT, Dataset, read_dataset
+from tabmill.stages.raw import formats_of
+from tabmill.stages.result import Check, Result
+from tabmill.stages.run import Run
+
+TRAIN_MASK = "train_mask.npy"
+
+
+def split(run: Run, out: Path) -> Result:
+    """Training and test rows, and the columns that the leak screen lets through."""
+    valid, pipeline = run.result("validated"), run.pipeline
+    table = Table(valid.folder / "valid")
+    with run.blaming():
+        if (height := table.height) < limits.FEWEST_ROWS:
+            raise TabmillError(
+                f"the table has {counted(height, 'usable row')}, and training needs at least {limits.FEWEST_ROWS}."
+            )
+        target, strata, notes = _target(run, table)
+        metric = choose_metric(pipeline.metric, target.task)
+        same = Sameness.of(table, target.column, pipeline.drop, pipeline.key, pipeline.split)
+        ledger = Ledger(run.folder / "splits" / fingerprint(pipeline.lineage))
+        dealt = deal(table, pipeline.split, same, strata, ledger, pipeline.seed, valid.fingerprint)
+    room = rows_that_fit(table)
+    in_train, sampling = thin(dealt.train, strata if target.classes else None, room, pipeline.seed)
+    in_test, _ = thin(dealt.test, None, room // 4, pipeline.seed)
+    train, test = (
+        _rows(table, mask, dealt.units, pipeline.split.time) for mask in (in_train, in_test)
+    )
+    counts = {"train": int(dealt.train.sum()), "test": int(dealt.test.sum())}
+    notes += dealt.notes
+    if isinstance(pipeline.split.test, str):
+        test = _test_file(Table(valid.folder / "test"), train, target, same, room // 4, notes)
+        counts["test"] = Table(valid.folder / "test").height
+    if train.height < counts["train"]:
+        np.save(out / TRAIN_MASK, np.packbits(dealt.train))
+        notes.append(
+            f"Trained on a seeded sample of {train.height:,} of the {counts['train']:,} training rows "
+            f"and tested on {test.height:,}, to fit the memory limit (TABMILL_MEMORY)."
+        )
+    with run.blaming():
+        features, excluded, check = _screen(run, train, target, height)
+    user_columns(train).write_parquet(out / TRAIN)
+    user_columns(test).write_parquet(out / TEST)
+    np.save(out / "test_rows.npy", test[ROW].to_numpy())
+    hints = split_hints(train.select(features), pipeline.split)
+    state = {
+        "target": asdict(target),
+        "metric": metric.name,
+        "features": features,
+        "sampling": sampling,
+    }
+    return Result(
+        fingerprint(out / TRAIN, out / TEST, state),
+        facts={
+            "rows": sum(counts.values()),
+            "training rows": counts["train"],
+            "test rows": counts["test"],
+            "task": target.task,
+            "features": len(features),
+        },
+        tables={
+            "Excluded columns": pl.DataFrame(
+                list(excluded.items()), ["column", "reason"], orient="row"
+            )
+        },
+        checks=[
+            check,
+            Check(
+                "split_fits_data", not hints, " ".join(hints) or "Nothing suggests another split."
+            ),
+        ],
+        notes=notes,
+        state=state
+        | {
+            "excluded": excluded,
+            "natural": same.natural,
+            "rows": fingerprint(out / "test_rows.npy"),
+        },
+    )
+
+
+def _target(run: Run, table: Table) -> tuple[Target, np.ndarray, list[str]]:
+    pipeline = run.pipeline
+    counts = table.value_counts(pipeline.target, most=limits.CLASSES + 1)
+    format = next(iter(formats_of(run.result("raw")).values())).get(pipeline.target)
+    target = Target.of(counts, pipeline.target, pipeline.task, pipeline.positive, format)
+    y = np.concatenate([target.encode(b.to_series()) for b in table.batches([pipeline.target])])
+    return target, target.strata(y), target.notes(counts, pipeline.task is not None)
+
+
+def _rows(table: Table, mask: np.ndarray, units: np.ndarray, time: str | None) -> pl.DataFrame:
+    rows = pl.concat(table.where(mask), rechunk=True)
+    rows = rows.with_columns(pl.Series(UNIT, np.unique(units[mask], return_inverse=True)[1]))
+    return rows.with_columns(pl.col(time).to_physical().alias(TIME)) if time else rows
+
+
+def _test_file(
+    table: Table, train: pl.DataFrame, target: Target, same: Sameness, room: int, notes: list[str]
+) -> pl.DataFrame:
+    rows = table.sample(room)
+    if target.classes and (unknown := target.encode(rows[target.column]) < 0).any():
+        notes.append(
+            f"The test file has {counted(int(unknown.sum()), 'row')} of a class that training lacks, left out."
+        )
+        rows = rows.filter(~unknown)
+    if rows.is_empty():
+        raise TabmillError(f'the test file has no usable row with a "{target.column}".')
+    if not same.natural:
+        copies = among(
+            frame_hashes(rows.select(same.content)), frame_hashes(train.select(same.content))
+        )
+        if copies.any():
+            notes.append(
+                f"The test file repeats {counted(int(copies.sum()), 'training row')}, which flatters its score."
+            )
+    return rows.with_columns(pl.int_range(pl.len()).alias(UNIT))
+
+
+def _screen(
+    run: Run, train: pl.DataFrame, target: Target, source_rows: int
+) -> tuple[list[str], dict[str, str], Check]:
+    pipeline = run.pipeline
+    not_features = {target.column, *pipeline.key, *pipeline.drop, pipeline.split.group, UNIT, TIME}
+    names = [
+        c
+        for c in user_columns(train).columns
+        if c not in not_features or (c in pipeline.keep and c == pipeline.split.group)
+    ]
+    leaks = {
+        c: why
+        for c, why in run.result("raw").state["leaks"].items()
+        if c in names and c not in pipeline.keep
+    }
+    screened = [name for name in names if name not in pipeline.keep and name not in leaks]
+    found = screen(
+        train.select(screened), target.encode(train[target.column]), target.classes, source_rows
+    )
+    excluded = leaks | found.excluded
+    features = [name for name in names if name not in excluded]
+    if not features:
+        reasons = "".join(
+            f' "{name}" is excluded: {why}.' for name, why in list(excluded.items())[:5]
+        )
+        raise TabmillError(
+            f"no column is left to learn from.{reasons} `keep` brings a column back."
+        )
+    said = [
+        f'"{name}" alone explains almost everything. If it is not known at prediction time, `drop` it.'
+        for name in found.strong[:3]
+    ]
+    return (
+        features,
+        excluded,
+        Check(
+            "no_suspect_feature", not said, " ".join(said) or "No kept column looks like a leak."
+        ),
+    )
+
+
+def target_of(split: Result) -> Target:
+    return Target(**split.state["target"])
+
+
+def dataset(split: Result, side: str = TRAIN) -> Dataset:
+    sampling = split.state["sampling"] if side == TRAIN else None
+    return read_dataset(split.folder / side, split.state["features"], target_of(split), sampling)

@@ -1,0 +1,97 @@
+"""The facts of a finished run, as the terminal, `--json`, the report and Python give them."""
+
+from dataclasses import dataclass
+
+from tabmill.stages.run import Run
+from tabmill.stages.split import target_of
+
+DIAGNOSES = ("nested_cv", "learning_curve", "validation_curve")
+
+
+@dataclass(frozen=True)
+class Summary:
+    pipeline: str
+    task: str
+    about: str
+    positive: str | None
+    threshold: float | None
+    metric: str
+    cv_score: float | None
+    test_score: float | None
+    test_interval: tuple[float | None, float | None]
+    baseline_score: float | None
+    model: str
+    rows: dict[str, int]
+    excluded: dict[str, str]
+    version: int
+    promoted: bool
+    champion: int | None
+    reason: str
+    report: str
+    diagnoses: list[str]
+    notes: list[str]
+    """What was done to the data."""
+    warnings: list[str]
+    """What needs a person's look."""
+    next_command: str
+
+
+def summarize(run: Run, scoring: bool = True) -> Summary:
+    names = ["raw", "validated", "split", "features", "search", "evaluation", "champion"]
+    results = [
+        run.result(name)
+        for name in [*names, *(["predictions", "drift"] if scoring and run.pipeline.score else [])]
+    ]
+    raw, valid, split, _, search, evaluation, champion = results[:7]
+    target, version, facts = target_of(split), champion.facts["challenger"], evaluation.facts
+    positive, threshold = (
+        target.labels[1] if target.task == "binary" else None,
+        search.facts.get("threshold"),
+    )
+    about = {
+        "binary": f'binary, positive class "{positive}" above {threshold or 0:.2g}',
+        "multiclass": f"multiclass, {target.classes} classes",
+        "regression": "regression",
+    }[target.task]
+    failed = [check for result in results for check in result.checks if not check.passed]
+    serving = champion.facts["champion"] == version
+    scored = results[7].facts if len(results) > 7 else {}
+    notes = [note for result in results for note in result.notes]
+    notes += (
+        [f"Scored {scored['rows']:,} new rows into {scored['folder']}."]
+        if scored.get("files")
+        else []
+    )
+    return Summary(
+        pipeline=run.name,
+        task=target.task,
+        about=f'Predicts "{target.column}" ({about}).',
+        positive=positive,
+        threshold=threshold,
+        metric=facts["metric"],
+        cv_score=search.facts["cv_score"],
+        test_score=facts["test_score"],
+        test_interval=(facts["test_score_low"], facts["test_score_high"]),
+        baseline_score=facts["baseline_score"],
+        model=search.facts["model"],
+        rows={
+            "read": raw.facts["rows read"],
+            "rejected": valid.facts["rejected"] + valid.facts["without a target"],
+            "train": split.facts["training rows"],
+            "test": split.facts["test rows"],
+        },
+        excluded=split.state["excluded"],
+        version=version,
+        promoted=champion.facts["promoted"],
+        champion=champion.facts["champion"],
+        reason=champion.facts["verdict"],
+        report=str(run.project.report_file(run.name, version)),
+        diagnoses=[
+            run.result(n).facts["summary"] for n in DIAGNOSES if run.stages[n].wanted(run.pipeline)
+        ],
+        notes=list(dict.fromkeys(notes)),
+        warnings=[check.message for check in failed if check.name != "promoted"],
+        next_command=f"tabmill predict {run.name} NEW.csv -o predictions.csv"
+        if serving
+        else f"tabmill report {run.name}",
+    )
