@@ -1,5 +1,6 @@
 """Tables and queries in DuckDB, SQLite and PostgreSQL, opened read-only."""
 
+import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,6 +14,10 @@ from tabmill.data.source import Source
 from tabmill.errors import TabmillError, listed
 
 _BATCH_ROWS = 100_000
+_NO_TABLE = "the query must be one SELECT."
+_SQLITE_TABLES = (
+    "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+)
 
 
 def read_database(path: Path, source: Source) -> Iterator[pl.DataFrame]:
@@ -21,11 +26,14 @@ def read_database(path: Path, source: Source) -> Iterator[pl.DataFrame]:
     if not is_sqlite:
         with duck.connect(path) as database:
             tables = [name for (name,) in database.sql("SHOW TABLES").fetchall()]
-            yield from duck.batches(database, _statement(source, tables))
+            statement = _statement(source, tables)
+            if [part.type.name for part in database.extract_statements(statement)] != ["SELECT"]:
+                raise TabmillError(_NO_TABLE)
+            yield from duck.batches(database, statement)
         return
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as lite:
-            found = lite.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
+            found = lite.execute(_SQLITE_TABLES)
             yield from _fetch(lite.execute(_statement(source, [name for (name,) in found])))
     except sqlite3.Error as error:
         raise TabmillError(f"SQLite says: {error}") from None
@@ -37,7 +45,8 @@ def read_postgres(source: Source) -> Iterator[pl.DataFrame]:
     except ImportError:
         raise TabmillError("PostgreSQL needs an extra: install tabmill[postgres].") from None
     try:
-        with psycopg.connect(source.location, connect_timeout=int(source.timeout)) as connection:
+        seconds = math.ceil(source.timeout)
+        with psycopg.connect(source.location, connect_timeout=seconds) as connection:
             connection.read_only = True
             with connection.cursor("tabmill") as cursor:  # Named, so that rows stream.
                 yield from _fetch(cursor.execute(_statement(source, []).encode()))
@@ -58,6 +67,8 @@ def _statement(source: Source, tables: list[str]) -> str:
 
 def _fetch(cursor: Any) -> Iterator[pl.DataFrame]:
     """Rows as text, because SQLite lets one column hold values of any type."""
+    if cursor.description is None:
+        raise TabmillError(_NO_TABLE)
     schema = dict.fromkeys((column[0] for column in cursor.description), pl.String)
     if len(schema) < len(cursor.description):
         raise TabmillError("the query gives two columns the same name. Rename one with AS.")

@@ -1,47 +1,54 @@
 """Delimited text to blocks of text cells, each row with the number of its line."""
 
 import csv
-import gzip
 import itertools
 import re
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
 import polars as pl
 
 from tabmill import limits, progress
-from tabmill.data.layout import HEAD_ROWS, SHORT, Record, column_names, data_rows, find_layout
+from tabmill.data.decoding import lines_of, next_line, open_text
+from tabmill.data.layout import HEAD_ROWS, Layout, find_layout, require_width
+from tabmill.data.records import Record, is_value
 from tabmill.data.source import Source
 from tabmill.data.table import LINE, PROBLEM
+from tabmill.data.trimming import SHORT, data_rows
 from tabmill.errors import TabmillError, counted, listed
 
 BLOCK_CHARACTERS = 16_000_000
 _HEAD_CHARACTERS = 2_000_000
+_SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"
 
 
 def find_separator(path: Path, source: Source) -> str:
-    with _decoding(path, source.encoding) as stream:
+    with open_text(path, source.encoding) as stream:
         return source.separator or _separator(_head(stream))
 
 
-def read_delimited(path: Path, source: Source, notes: list[str]) -> Iterator[pl.DataFrame]:
+def read_delimited(
+    path: Path, source: Source, known: Collection[str], notes: list[str]
+) -> Iterator[pl.DataFrame]:
     separator = source.separator or ","
     short: list[int] = []
-    with _decoding(path, source.encoding) as stream:
-        records = itertools.islice(_records(_head(stream), separator, 1), HEAD_ROWS)
-        head = [Record.of(line, cells) for line, cells in records if not _is_markup(cells)]
-        layout = find_layout(head, source.header, notes)
-        names = column_names(layout.header, notes)
+    with open_text(path, source.encoding) as stream:
+        head = _head(stream)
+        records = _head_records(head, separator)
+        if _is_one_known_column(records, known):
+            separator = _NO_SEPARATOR
+            records = _head_records(head, separator)
+        layout = find_layout(records, source.header, known, notes)
+        start = _first_data_line(records, layout) or len(head) + 1
         stream.seek(0)
-        for _ in range(layout.first_data_line - 1):
+        for _ in range(start - 1):
             stream.readline()
-        blocks = _blocks(stream, path, separator, names, layout.first_data_line)
-        for block in data_rows(blocks, layout, names, notes):
+        blocks = _blocks(stream, path.stat().st_size, separator, layout.names, start)
+        for block in data_rows(blocks, layout, notes):
             if block[PROBLEM].null_count() < block.height:
                 short += block.filter(pl.col(PROBLEM) == SHORT)[LINE].to_list()
                 block = block.with_columns(pl.col(PROBLEM).replace(SHORT, None))
@@ -53,55 +60,39 @@ def read_delimited(path: Path, source: Source, notes: list[str]) -> Iterator[pl.
         )
 
 
-@contextmanager
-def _decoding(path: Path, encoding: str) -> Iterator[TextIO]:
-    csv.field_size_limit(limits.CELL_CHARACTERS)
-    try:
-        with _open(path, encoding) as stream:
-            yield stream
-    except UnicodeError:
-        raise TabmillError(_undecodable(path, encoding)) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise TabmillError(f"it is not a whole gzip file ({error}).") from None
+def _head_records(head: list[str], separator: str) -> list[Record]:
+    rows = itertools.islice(_records(head, separator, 1), HEAD_ROWS)
+    return [Record.of(line, cells) for line, cells in rows if not _is_markup(cells)]
 
 
-def _open(path: Path, encoding: str, errors: str = "strict") -> TextIO:
-    if re.fullmatch(r"(?i)utf[-_]?8", encoding):
-        encoding = "utf-8-sig"
-    if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding=encoding, errors=errors)
-    return path.open(encoding=encoding, errors=errors)
+def _is_one_known_column(records: list[Record], known: Collection[str]) -> bool:
+    """One column of cells such as `a;b` looks like a title above two columns."""
+    naming = [record for record in records if any(cell in known for cell in record.cells)]
+    return bool(naming) and all(len(record.cells) == 1 for record in naming)
 
 
-def _undecodable(path: Path, encoding: str) -> str:
-    try:
-        with _open(path, encoding, errors="replace") as stream:
-            line = next((n for n, text in enumerate(stream, 1) if "\ufffd" in text), 1)
-    except UnicodeError:
-        line = 1
-    return (
-        f"line {line} is not {encoding} text. Name the file's encoding with --encoding, or "
-        "`encoding` under `source`: cp1252, latin-1, cp932 and utf-16 are common."
-    )
-
-
-def _line(stream: TextIO) -> str:
-    line = stream.readline(limits.LINE_CHARACTERS)
-    if len(line) == limits.LINE_CHARACTERS:
-        raise TabmillError(f"a line is past the limit of {limits.LINE_CHARACTERS:,} characters.")
-    return line
+def _first_data_line(records: list[Record], layout: Layout) -> int | None:
+    below = [record for record in records if record.line > layout.heading_ends]
+    if len(layout.names) > 1:  # A blank line would send the first block the slow way.
+        below = [record for record in below if record.filled] or below
+    return below[0].line if below else None
 
 
 def _head(stream: TextIO) -> list[str]:
     lines: list[str] = []
     size = 0
-    while len(lines) < 5 * HEAD_ROWS and (size < _HEAD_CHARACTERS or len(lines) < 5):
-        if not (line := _line(stream)):
-            break
+    for line in itertools.islice(lines_of(stream), 5 * HEAD_ROWS):
+        if len(line) > limits.CELL_CHARACTERS and '"' not in line:  # Too long to parse first.
+            require_width(max(map(line.count, _SEPARATORS)) + 1)
         lines.append(line)
         size += len(line)
-    if lines and lines[0].count("\0") > len(lines[0]) / 4:
+        if size > _HEAD_CHARACTERS and len(lines) >= 5:
+            break
+    first = lines[0] if lines else ""
+    if first.count("\0") > len(first) / 4:  # UTF-16 can be valid UTF-8, with every other byte 0.
         raise UnicodeError
+    if re.match(r"(?i)\s*<(!doctype html|html[ >])", first):
+        raise TabmillError("it is a web page, not a table.")
     return lines
 
 
@@ -114,31 +105,56 @@ def _separator(head: list[str]) -> str:
     if head and (declared := re.match(r'"?sep=(.)', head[0])):
         return declared[1]
 
-    def evenness(separator: str) -> tuple[float, bool, int]:
-        try:
-            rows = [cells for _, cells in _records(head[:HEAD_ROWS], separator, 1) if any(cells)]
-        except TabmillError:
-            return 0, False, 0
-        width, count = next(iter(Counter(map(len, rows)).most_common(1)), (1, 0))
-        if width == 1 or (len(rows[0]) == 1 and _one_column_of_numbers(rows, separator)):
-            return 0, False, 0
-        # Decimal commas cut evenly too, but they do not cut the header.
-        first = next(cells for cells in rows if len(cells) > 1)
-        headed = len(first) == width and not any(re.search(r"[;\t]", cell) for cell in first)
-        return round(count / len(rows), 1), headed, width
+    scores = {separator: _evenness(head, separator) for separator in _SEPARATORS}
+    best = max(score.share for score in scores.values())
+    if good := [s for s, score in scores.items() if score.share >= 0.7 * best > 0]:
+        return max(good, key=lambda s: (scores[s].headed, scores[s]))
+    if _numbers_between_spaces(head):
+        return " "
+    # One column. Commas below a name without one are part of the text.
+    return "," if "," in next(filter(str.strip, head), "") else "\t"
 
-    scores = {separator: evenness(separator) for separator in ",;\t|"}
-    good = [s for s in scores if scores[s][0] >= 0.7 * max(scores.values())[0] > 0]
-    if good:
-        return max(good, key=lambda s: (scores[s][1], scores[s]))
-    return "\t" if head and "," not in head[0] else ","
+
+class _Evenness(NamedTuple):
+    share: float = 0
+    """Of the lines, those that have the usual number of fields."""
+    headed: bool = False
+    """Whether the header has too. Decimal commas cut rows evenly, but do not cut the header."""
+    width: int = 0
+
+
+def _evenness(head: list[str], separator: str) -> _Evenness:
+    try:
+        rows = [cells for _, cells in _records(head[:HEAD_ROWS], separator, 1) if any(cells)]
+    except TabmillError:
+        return _Evenness()
+    cut = [position for position, cells in enumerate(rows) if len(cells) > 1]
+    if not cut or (cut[0] > 0 and _one_column_of_numbers(rows, separator)):
+        return _Evenness()
+    # Titles and footers can outnumber a short table, but they do not interrupt it.
+    table = rows[cut[0] : cut[-1] + 1] if cut[-1] - cut[0] + 1 == len(cut) > 1 else rows
+    [(width, count)] = Counter(map(len, table)).most_common(1)
+    if width == 1:
+        return _Evenness()
+    header = rows[cut[0]]
+    headed = len(header) == width and not any(re.search(r"[;\t]", cell) for cell in header)
+    return _Evenness(round(count / len(rows), 1), headed, width)
 
 
 def _one_column_of_numbers(rows: list[list[str]], separator: str) -> bool:
     return separator == "," and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(r)) for r in rows[1:])
 
 
+def _numbers_between_spaces(head: list[str]) -> bool:
+    """Spaces part words and thousands too, so it takes three even columns, mostly of numbers."""
+    rows = [line.split() for line in head[:HEAD_ROWS] if line.strip()]
+    if len(rows) < 3 or len({len(row) for row in rows}) > 1 or len(rows[0]) < 3:
+        return False
+    return all(2 * sum(map(is_value, row)) > len(row) for row in rows[1:])
+
+
 def _records(lines: Iterable[str], separator: str, start: int) -> Iterator[tuple[int, list[str]]]:
+    csv.field_size_limit(limits.CELL_CHARACTERS)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = start
     try:
@@ -153,16 +169,12 @@ def _records(lines: Iterable[str], separator: str, start: int) -> Iterator[tuple
 
 
 def _blocks(
-    stream: TextIO, path: Path, separator: str, names: list[str], line: int
+    stream: TextIO, size: int, separator: str, names: list[str], line: int
 ) -> Iterator[pl.DataFrame]:
-    size, read = path.stat().st_size, 0
+    read = 0
     while True:
-        text = stream.read(BLOCK_CHARACTERS) + _line(stream)
+        text = stream.read(BLOCK_CHARACTERS) + next_line(stream)
         read += len(text)
-        if read > max(limits.GZIP_EXPANSION * size, 2 * BLOCK_CHARACTERS):
-            raise TabmillError(
-                f"it expands past the limit of {limits.GZIP_EXPANSION} times its size."
-            )
         block = _regular(text, separator, names, line)
         if block is None:
             block, line = _irregular(text, stream, separator, names, line)
@@ -179,7 +191,9 @@ def _regular(text: str, separator: str, names: list[str], line: int) -> pl.DataF
     data = text.encode()
     codes = np.frombuffer(data, np.uint8)
     quoted = b'"' in data
-    if not data or not separator.isascii() or (quoted and f'{separator} "'.encode() in data):
+    if not data or not separator.isascii() or (separator == " " and b"  " in data):
+        return None
+    if quoted and f'{separator} "'.encode() in data:  # Polars would keep these quotes.
         return None
     try:
         block = pl.read_csv(
@@ -194,7 +208,7 @@ def _regular(text: str, separator: str, names: list[str], line: int) -> pl.DataF
         return None
     if quoted and np.count_nonzero(codes == ord('"')) % 2:
         return None
-    if block[names[-1]].has_nulls():
+    if block[names[-1]].has_nulls():  # Polars pads a short row, which only a count reveals.
         inside = pl.sum_horizontal(pl.all().str.count_matches(separator, literal=True).sum())
         between = np.count_nonzero(codes == ord(separator)) - (
             quoted and block.select(inside).item()
@@ -214,29 +228,45 @@ def _irregular(
     width, after = len(names), line
     rows: list[list[str | None]] = []
     numbers: list[int] = []
-    ended = False
+    written: list[str] = []
 
     def supply() -> Iterator[str]:
-        nonlocal after, ended
-        for one in itertools.chain(lines, stream):  # The last cell may run on past the block.
-            after += 1
+        for one in itertools.chain(lines, lines_of(stream)):  # A cell may run on past the block.
+            written.append(one)
             yield one
-        ended = True
 
+    well_quoted = _well_quoted(separator)
     for number, cells in _records(supply(), separator, line) if lines else ():
-        if ended or _swallowed_rows(cells, separator, width):
-            raise TabmillError(f"the quote that opens on line {number} is not closed on its cell.")
+        raw = "".join(written)
+        if '"' in raw:
+            loose = not well_quoted.fullmatch(raw)
+            if len(written) > 1 and (loose or _swallowed_rows(cells, separator, width)):
+                raise TabmillError(
+                    f"the quote that opens on line {number} is not closed on its cell. "
+                    "Close it or remove it."
+                )
+            if loose and raw.count(separator) == width - 1:  # The quotes are part of the text.
+                cells = raw.removesuffix("\n").split(separator)
         problem = None
         if any(cell.strip() for cell in cells[width:]):
             problem = f"has {len(cells)} fields, and the header has {width}"
-        elif len(cells) < width:
+        elif len(cells) < width and width > 1:
             problem = SHORT
         rows.append([*cells[:width], *[None] * (width - len(cells)), problem])
         numbers.append(number)
+        after += len(written)
+        written.clear()
         if after >= line + len(lines):
             break
     block = pl.DataFrame(rows, dict.fromkeys([*names, PROBLEM], pl.String), orient="row")
     return block.insert_column(width, pl.Series(LINE, numbers, pl.Int64)), after
+
+
+def _well_quoted(separator: str) -> re.Pattern[str]:
+    """A row in which each cell that starts with a quote also ends with one."""
+    mark, padding = re.escape(separator), "" if separator == " " else " *+"
+    cell = rf'{padding}(?:"(?:[^"]++|"")*+"{padding}|(?!")[^{mark}\n]*+)'
+    return re.compile(rf"{cell}(?:{mark}{cell})*+\n?")
 
 
 def _swallowed_rows(cells: list[str], separator: str, width: int) -> bool:

@@ -12,8 +12,9 @@ from tabmill.errors import TabmillError
 from tabmill.files import publishing, scratch
 
 # A spreadsheet runs these. Lone signs, signed numbers and labels like -1 or +/- are harmless.
-_FORMULA = r"^[\t\r ]*(?:=.|@.|[-+].*(?:[\p{L}(|!]|\d\s*[-+*/^&]\s*\d))"
+_FORMULA = r"(?s)^\s*(?:=.|@.|[-+].*(?:[\p{L}(|!]|\d\s*[-+*/^&]\s*\d))"
 _NUMBER = r"^[-+]?\d*\.?\d+[eE][-+]?\d+$"
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
 
 
 class CsvWriter:
@@ -29,7 +30,7 @@ class CsvWriter:
         self._file.close()
 
     def write(self, batch: pl.DataFrame) -> None:
-        safe = pl.DataFrame([_as_text(c) if c.dtype == pl.String else c for c in batch])
+        safe = pl.DataFrame([_as_text(c.cast(pl.String)) if c.dtype in _TEXT else c for c in batch])
         safe.columns = _as_text(pl.Series(batch.columns)).to_list()
         safe.write_csv(self._file, include_header=not self._file.tell())
 

@@ -16,24 +16,11 @@ DTYPES: dict[Type, pl.DataType] = {
     "datetime": pl.Datetime("us"),
     "text": pl.String(),
 }
+Mark = Literal[".", ","]
+MARKS: tuple[Mark, ...] = (".", ",")
 MISSING = frozenset(
-    {
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "nat",
-        "null",
-        "none",
-        "\\n",
-        "?",
-        "-",
-        "--",
-        "\u2013",
-        "\u2014",
-    }
-    | {".", "..", "...", "*", "**", "***", "****", "#n/a", "<na>"}
+    {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?"}
+    | {"-", "--", "\u2013", "\u2014", ".", "..", "...", "*", "**", "***", "****"}
 )
 """Lower-case cells that mean missing among numbers and dates. In text, they are levels."""
 MANY_LEVELS = 2_000
@@ -41,18 +28,18 @@ FEW_ROWS = 32
 """Up to this many values are handled faster in Python than by a call into Polars."""
 
 _CURRENCY = r"(?:[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|CHF|JPY)"
-_DIGITS = {
-    ".": r"^[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:(?:,\d{2})*,\d{3}|(?:,\d{3})+|(?:[ ']\d{3})+))(?:\.\d*)?|\.\d+)",
-    ",": r"^[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:(?:\.\d{3})+|(?:[ ']\d{3})+))(?:,\d*)?|,\d+)",
+_DIGITS = {  # Plain, or grouped in threes; the Indian 12,34,567 too.
+    ".": r"(?:\d+|[1-9]\d{0,2}(?:(?:,\d{2})*,\d{3}|(?:,\d{3})+|(?:[ ']\d{3})+))(?:\.\d*)?|\.\d+",
+    ",": r"(?:\d+|[1-9]\d{0,2}(?:(?:\.\d{3})+|(?:[ ']\d{3})+))(?:,\d*)?|,\d+",
 }
-_ISO = ["%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f"]
-_PADDING = " \t\r\n\0\u00a0\u3000\u200b\ufeff"
+ISO = ["%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f"]
+PADDING = " \t\r\n\0\x1a\u00a0\u3000\u200b\ufeff"
 
 
 @dataclass(frozen=True)
 class Format:
     type: Type
-    decimal: Literal[".", ","] = "."
+    decimal: Mark = "."
     patterns: list[str] = field(default_factory=list)
     """strptime patterns, tried in order."""
     spellings: list[str] = field(default_factory=list)
@@ -68,8 +55,9 @@ class Format:
 
     @property
     def day_order(self) -> str | None:
-        """`%d` or `%m`: which comes first, in dates that could be read either way."""
-        return next((p[:2] for p in self.patterns if {p[:2], p[3:5]} == {"%d", "%m"}), None)
+        """Which comes first, in dates that could be read either way."""
+        orders = {"%d%m": "day_first", "%m%d": "month_first", "%y%m": "year_first"}
+        return next(filter(None, (orders.get(p[:2] + p[3:5]) for p in self.patterns)), None)
 
     def describe(self) -> str:
         details = [*self.patterns[:2], *(["decimal comma"] if self.decimal == "," else [])]
@@ -96,7 +84,7 @@ class Format:
     def _plain(self, cells: pl.Series) -> pl.Series | None:
         """One cast, which is all that most cells need."""
         if self.type in ("date", "datetime"):
-            return _moments(cells, (self.patterns or _ISO)[:1]).cast(DTYPES[self.type])
+            return _moments(cells, (self.patterns or ISO)[:1]).cast(DTYPES[self.type])
         if self.type == "boolean" or self.decimal == ",":
             return None
         return finite(cells.cast(DTYPES[self.type], strict=False))
@@ -106,7 +94,7 @@ class Format:
     ) -> tuple[pl.Series, pl.Series | None]:
         """Each distinct cell that the plain cast missed is cleaned and parsed once."""
         left = (cells if values is None else cells.filter(values.is_null())).drop_nulls().unique()
-        clean = left.str.strip_chars(_PADDING).str.normalize("NFKC")
+        clean = left.str.strip_chars(PADDING).str.normalize("NFKC")
         parsed = self._parse(clean).set(clean.is_in(self.missing), None)
         absent = clean.str.to_lowercase().is_in(MISSING) | clean.is_in(self.missing)
         unfit = left.filter(parsed.is_null() & ~absent)
@@ -122,7 +110,7 @@ class Format:
                 truth, default=None, return_dtype=pl.Boolean
             )
         if self.type in ("date", "datetime"):
-            return _moments(clean, self.patterns or _ISO).cast(DTYPES[self.type])
+            return _moments(clean, self.patterns or ISO).cast(DTYPES[self.type])
         digits = _digits(clean, self.decimal)
         return finite(digits.cast(DTYPES[self.type], strict=False))
 
@@ -133,12 +121,12 @@ class Format:
         return values.set(values.cast(pl.Float64).is_in(markers.implode()).fill_null(False), None)
 
     def level(self, cell: str) -> str | None:
-        text = unicodedata.normalize("NFC", cell.strip(_PADDING))
+        text = unicodedata.normalize("NFC", cell.strip(PADDING))
         return None if not text or text in self.missing else self.by_fold.get(fold(text), text)
 
     def _text(self, cells: pl.Series) -> pl.Series:
         if len(cells) > FEW_ROWS and not self.spellings and _many_levels(cells):
-            clean = cells.str.strip_chars(_PADDING)
+            clean = cells.str.strip_chars(PADDING)
             if (clean.str.len_bytes() != clean.str.len_chars()).any():
                 clean = clean.str.normalize("NFC")
             return clean.set(clean.is_in(["", *self.missing]).fill_null(False), None)
@@ -207,10 +195,11 @@ def _digits(clean: pl.Series, decimal: str) -> pl.Series:
         .str.replace(rf"^([-+(]?)\s*{_CURRENCY}\s*", "$1")
         .str.replace(rf"\s*(?:{_CURRENCY}|%)(\)?)$", "$1")
         .str.replace(r"^\(\s*(.*?)\s*\)$", "-$1")
+        .str.replace(r"^(\d[\d.,' ]*)-$", "-$1")  # As accounting systems write it.
     )
     grouping = "[, ']" if decimal == "." else "[. ']"
     numeral = pl.first().str.replace_all(grouping, "").str.replace(",", ".", literal=True)
-    fits = pl.first().str.contains(_DIGITS[decimal] + r"(?:[eE][-+]?\d+)?$")
+    fits = pl.first().str.contains(rf"^[-+]?(?:{_DIGITS[decimal]})(?:[eE][-+]?\d+)?$")
     return clean.to_frame().select(bare).select(pl.when(fits).then(numeral)).to_series()
 
 

@@ -3,11 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import polars as pl
 
-from tabmill.data.formats import MANY_LEVELS, MISSING, Format, fold
+from tabmill.data.formats import MANY_LEVELS, MARKS, MISSING, PADDING, Format, Mark, fold
 from tabmill.data.source import Source
 from tabmill.errors import listed
 
@@ -18,18 +17,26 @@ CODE = r"^\s*(?:0\d+|-?\d{19,})\s*$"
 
 _YEAR_FIRST = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"]
 _NAMED_MONTH = ["%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%d %B %y", "%B %d, %Y", "%B %d %Y", "%d%B%Y"]
-_DAY_FIRST = [f"%d{mark}%m{mark}{year}" for year in ("%Y", "%y") for mark in "/.-"]
-_MONTH_FIRST = [f"%m{mark}%d{mark}{year}" for year in ("%Y", "%y") for mark in "/.-"]
+_ORDERS = {
+    "day_first": [f"%d{mark}%m{mark}{year}" for year in ("%Y", "%y") for mark in "/.-"],
+    "month_first": [f"%m{mark}%d{mark}{year}" for year in ("%Y", "%y") for mark in "/.-"],
+    "year_first": [f"%y{mark}%m{mark}%d" for mark in "/.-"],
+}
 _CLOCKS = ["%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%#z", "%H:%M:%S%.f %#z", "%H:%M:%S%.f UTC"]
 _CLOCKS += ["%I:%M:%S %p", "%I:%M %p"]
-_DATE_LIKE = r"^\d{1,4}[-/.年]\d{1,2}[-/.月]\d|^\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d|^[A-Za-z]{3,9} \d\d?,? \d{4}"
+_DATE_LIKE = (
+    r"^\d{1,4}[-/.年]\d{1,2}[-/.月]\d"
+    r"|^\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d"
+    r"|^[A-Za-z]{3,9} \d\d?,? \d{4}"
+)
+_SETTLE_DECIMAL = 'Settle it with `decimal: ","` or `decimal: "."` under `source`.'
 
 
 @dataclass(frozen=True)
 class Decision:
     format: Format
     notes: list[str] = field(default_factory=list)
-    shows_decimal: Literal[".", ","] | None = None
+    shows_decimal: Mark | None = None
     """The decimal mark that this column proves its file to use."""
     asks_decimal: bool = False
     """Whether another column's proof would change this decision."""
@@ -40,18 +47,21 @@ class Evidence:
 
     def __init__(self, counts: Counter[str], markers: list[str]) -> None:
         self.counts = counts
-        kept = {
-            cell: count
-            for cell, count in counts.items()
-            if cell.strip().lower() not in MISSING and cell.strip() not in markers
-        }
-        self.cells = pl.Series([cell.strip() for cell in kept], dtype=pl.String)
+        kept: Counter[str] = Counter()
+        for written, count in counts.items():
+            cell = written.strip(PADDING)
+            if cell.lower() not in MISSING and cell not in markers:
+                kept[cell] += count
+        self.cells = pl.Series(list(kept), dtype=pl.String)
         self.weights = pl.Series(list(kept.values()), dtype=pl.Int64)
         self.total = sum(kept.values())
 
     def misfits(self, candidate: Format) -> int:
         _, unfit = candidate.read(self.cells)
         return 0 if unfit is None else int(self.weights.filter(unfit).sum())
+
+    def matching(self, pattern: str) -> pl.Series:
+        return self.cells.filter(self.cells.str.contains(pattern))
 
     def share(self, pattern: str) -> float:
         return float(self.weights.filter(self.cells.str.contains(pattern)).sum()) / self.total
@@ -60,7 +70,7 @@ class Evidence:
         return misfits <= STRAY_SHARE * self.total or (misfits == 1 and self.total > 3)
 
 
-def decide(name: str, counts: Counter[str], source: Source, decimal: str | None) -> Decision:
+def decide(name: str, counts: Counter[str], source: Source, decimal: Mark | None) -> Decision:
     """`decimal` is the mark that the file's other columns show, if they agree on one."""
     evidence = Evidence(counts, source.missing)
     decision = None
@@ -73,35 +83,52 @@ def decide(name: str, counts: Counter[str], source: Source, decimal: str | None)
     return replace(decision, format=replace(decision.format, missing=source.missing))
 
 
-def _number(name: str, evidence: Evidence, source: Source, decimal: str | None) -> Decision | None:
-    codes = evidence.cells.filter(evidence.cells.str.contains(CODE))
+def _number(name: str, evidence: Evidence, source: Source, decimal: Mark | None) -> Decision | None:
+    codes = evidence.matching(CODE)
     if codes.str.starts_with("0").any() or codes.cast(pl.Int64, strict=False).has_nulls():
         return None
     if not evidence.cells.cast(pl.Int64, strict=False).has_nulls():
         return Decision(Format("integer"))
-    readings = {mark: Format("float", mark) for mark in (".", ",")}  # type: ignore[arg-type]
-    marks = [source.decimal] if source.decimal else list(readings)
-    if not source.decimal and not evidence.cells.str.contains(r",|\.\d{3}\b").any():
-        marks = ["."]
-    misfits = {mark: evidence.misfits(readings[mark]) for mark in marks}
+    misfits = {m: evidence.misfits(Format("float", m)) for m in _possible_marks(evidence, source)}
     mark = min(misfits, key=misfits.__getitem__)
-    if not evidence.tolerates(misfits[mark]) or _holds_codes(evidence, readings[mark]):
+    if not evidence.tolerates(misfits[mark]) or _holds_codes(evidence, Format("float", mark)):
         return None
-    marked = evidence.cells.filter(evidence.cells.str.contains(r"[.,]\d"))
-    unsure = len(marks) == 2 and misfits["."] == misfits[","] and not marked.is_empty()
-    if unsure:
-        mark = decimal or "."
-        if decimal is None and "," in marked[0] and source.separator not in (None, ","):
-            note = (
-                f'Column "{name}" stays text: "{marked[0]}" could hold a decimal comma or a '
-                'thousands comma. Settle it with `decimal: ","` or `decimal: "."` under `source`.'
-            )
-            return Decision(Format("text"), [note], asks_decimal=True)
-    whole = replace(readings[mark], type="integer")
-    money = evidence.cells.str.contains(r"\p{Sc}").any()
-    chosen = whole if not money and evidence.misfits(whole) == misfits[mark] else readings[mark]
-    proof = chosen.decimal if len(marked) and not unsure else None
-    return Decision(replace(chosen, strays=misfits[mark] > 0), [], proof, unsure)
+    marked = evidence.matching(r"[.,]\d")
+    unsure = len(misfits) == 2 and misfits["."] == misfits[","] and not marked.is_empty()
+    notes = _mixed_units(name, evidence)
+    if unsure and decimal:
+        mark = decimal
+    elif unsure and "," in marked[0] and source.separator not in (None, ","):
+        doubt = f'"{marked[0]}" could hold a decimal comma or a thousands comma'
+        note = f'Column "{name}" stays text: {doubt}. {_SETTLE_DECIMAL}'
+        return Decision(Format("text"), [note], asks_decimal=True)
+    elif unsure and source.separator == ";":
+        doubt = f'"{marked[0]}" is read with a decimal point, but could be thousands'
+        notes.append(f'Column "{name}": {doubt}. {_SETTLE_DECIMAL}')
+    money = len(evidence.matching(r"\p{Sc}"))
+    whole = not money and evidence.misfits(Format("integer", mark)) == misfits[mark]
+    chosen = Format("integer" if whole else "float", mark, strays=misfits[mark] > 0)
+    return Decision(chosen, notes, mark if len(marked) and not unsure else None, unsure)
+
+
+def _possible_marks(evidence: Evidence, source: Source) -> tuple[Mark, ...]:
+    if source.separator is None and evidence.matching(r",|\..*\.").is_empty():
+        return (".",)  # A workbook, a database or JSON holds numbers, whatever the locale.
+    if source.decimal:
+        return (source.decimal,)
+    return MARKS if len(evidence.matching(r",|\.\d{3}\b")) else (".",)
+
+
+def _mixed_units(name: str, evidence: Evidence) -> list[str]:
+    """Signs are dropped, which is harmless only while they are all the same."""
+    cells = evidence.matching(r"[1-9]")
+    signs = cells.str.extract(r"(\p{Sc}|%)").fill_null("")
+    if "%" not in signs:
+        cells, signs = cells.filter(signs != ""), signs.filter(signs != "")
+    examples = cells.filter(signs.is_first_distinct())
+    if len(examples) < 2:
+        return []
+    return [f'Column "{name}" mixes units, and none is converted: {listed(examples)}.']
 
 
 def _holds_codes(evidence: Evidence, candidate: Format) -> bool:
@@ -124,26 +151,50 @@ def _boolean(evidence: Evidence) -> Decision | None:
 def _moment(name: str, evidence: Evidence, source: Source) -> Decision | None:
     if evidence.share(_DATE_LIKE) < 0.5:
         return None
-    orders = {"day_first": _DAY_FIRST, "month_first": _MONTH_FIRST}
-    readings = [
-        _fitting_patterns(evidence, [*_YEAR_FIRST, *days, *_NAMED_MONTH])
-        for order, days in orders.items()
-        if source.dates in (None, order)
-    ]
-    misfits = [evidence.misfits(r) if r.patterns else evidence.total for r in readings]
-    best = readings[misfits.index(min(misfits))]
-    if not evidence.tolerates(min(misfits)):
+    readings = date_readings(evidence, source.dates)
+    best = min(readings.values(), key=evidence.misfits)
+    misfits = evidence.misfits(best)
+    if not evidence.tolerates(misfits):
         return None
-    if len(readings) == 2 and misfits[0] == misfits[1] and readings[0] != readings[1]:
-        one, other = (reading.read(evidence.cells)[0] for reading in readings)
-        example = next(iter(evidence.cells.filter(one != other)), evidence.cells[0])
+    if example := unsettled_dates(readings, evidence):
         note = (
             f'Column "{name}" stays text: "{example}" could be day first or month first. '
             "Settle it with `dates: day_first` or `dates: month_first` under `source`."
         )
         return Decision(Format("text"), [note])
     clocked = evidence.share(r"[1-9]\d*:\d|:\d*[1-9]|\d:\d\d\s*(?i:pm)") > 0
-    return Decision(replace(best, type="datetime" if clocked else "date", strays=min(misfits) > 0))
+    chosen = replace(best, type="datetime" if clocked else "date", strays=misfits > 0)
+    return Decision(chosen, [] if source.dates else _short_years(name, chosen, evidence))
+
+
+def date_readings(evidence: Evidence, order: str | None) -> dict[str, Format]:
+    """The best that each order of day and month can do, or the one that the user named."""
+    return {
+        each: _fitting_patterns(evidence, [*_YEAR_FIRST, *_ORDERS[each], *_NAMED_MONTH])
+        for each in ([order] if order else ["day_first", "month_first"])
+    }
+
+
+def unsettled_dates(readings: dict[str, Format], evidence: Evidence) -> str | None:
+    """A cell to show the user, if day first and month first fit equally well."""
+    one, other = readings.get("day_first"), readings.get("month_first")
+    if not one or not other or one == other or evidence.misfits(one) != evidence.misfits(other):
+        return None
+    differ = one.read(evidence.cells)[0] != other.read(evidence.cells)[0]
+    return str(next(iter(evidence.cells.filter(differ)), evidence.cells[0]))
+
+
+def _short_years(name: str, chosen: Format, evidence: Evidence) -> list[str]:
+    """24-01-15 may start with its year, and 1.2.10 may be a version."""
+    cells = evidence.matching(r"^\d\d?[-/.]\d\d?[-/.]\d\d\b")
+    values = chosen.read(cells)[0]
+    if values.null_count() == len(values):
+        return []
+    return [
+        f'Column "{name}": "{cells.filter(values.is_not_null())[0]}" is read as '
+        f"{values.drop_nulls()[0]}. If that is wrong, set `dates: year_first` or `text` under "
+        "`source`."
+    ]
 
 
 def _fitting_patterns(evidence: Evidence, days: list[str]) -> Format:
@@ -176,7 +227,7 @@ def _text(name: str, counts: Counter[str], source: Source) -> Decision:
     spellings, merges = [], []
     for folded, written in sorted(groups.items()):
         if yes_or_no or _is_word(folded, written):
-            usual, *others = (spelling for spelling, _ in written.most_common())
+            usual, *others = sorted(written, key=lambda w: (-written[w], w.isupper()))
             spellings.append(usual)
             merges += [f'"{other}" as "{usual}" ({written[other]:,})' for other in others]
     notes = [f'Column "{name}": read {", ".join(merges[:8])}.'] if merges else []

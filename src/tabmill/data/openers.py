@@ -1,19 +1,21 @@
 """Opens any source as blocks of cells whose types are not yet decided."""
 
+import base64
 import shutil
+import string
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import polars as pl
 
-from tabmill import limits
 from tabmill.data.delimited import find_separator, read_delimited
-from tabmill.data.layout import column_names
+from tabmill.data.json_lines import read_json
+from tabmill.data.layout import column_names, require_width
 from tabmill.data.source import Source
 from tabmill.data.table import LINE, PROBLEM
 from tabmill.errors import TabmillError, naming, suggest
@@ -25,10 +27,11 @@ _SKLEARN_TABLES = ["breast_cancer", "diabetes", "digits", "iris", "wine"]
 
 @dataclass(frozen=True)
 class Piece:
-    """One file of a source. `blocks` may be called again, and appends to the notes it is given."""
+    """One file of a source."""
 
     label: str
-    blocks: Callable[[list[str]], Blocks]
+    blocks: Callable[[Collection[str], list[str]], Blocks]
+    """Takes the columns known from training and a list to add notes to. It can be called again."""
     separator: str | None = None
 
 
@@ -40,7 +43,7 @@ def open_source(source: Source, root: Path) -> Iterator[list[Piece]]:
     elif location.startswith(("postgres://", "postgresql://")):
         from tabmill.data.databases import read_postgres
 
-        yield [Piece(source.label, lambda notes: _numbered(read_postgres(source), notes))]
+        yield [_plain_piece(source.label, partial(read_postgres, source))]
     elif location.startswith(("http://", "https://")):
         with tempfile.TemporaryDirectory(prefix="tabmill-") as folder:
             yield [_file_piece(_download(source, Path(folder)), source, source.label)]
@@ -57,7 +60,7 @@ def open_source(source: Source, root: Path) -> Iterator[list[Piece]]:
 def frame_piece(frame: pl.DataFrame, label: str) -> Piece:
     rows = max(1, _BLOCK_CELLS // max(1, frame.width))
     slices = [frame.slice(start, rows) for start in range(0, max(1, frame.height), rows)]
-    return Piece(label, lambda notes: _numbered(iter(slices), notes))
+    return _plain_piece(label, lambda: iter(slices))
 
 
 def _file_piece(path: Path, source: Source, label: str) -> Piece:
@@ -65,9 +68,9 @@ def _file_piece(path: Path, source: Source, label: str) -> Piece:
     with naming(label):
         match Path(path.name.lower().removesuffix(".gz")).suffix:
             case ".parquet" | ".pq":
-                return Piece(label, lambda notes: _numbered(_read_parquet(path), notes))
+                return _plain_piece(label, partial(_read_parquet, path))
             case ".jsonl" | ".ndjson" | ".json":
-                return Piece(label, lambda notes: _numbered(_read_json(path), notes))
+                return Piece(label, lambda _, notes: read_json(path, source.encoding, notes))
             case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
                 from tabmill.data.workbook import read_workbook
 
@@ -75,7 +78,7 @@ def _file_piece(path: Path, source: Source, label: str) -> Piece:
             case ".duckdb" | ".ddb" | ".db" | ".sqlite" | ".sqlite3":
                 from tabmill.data.databases import read_database
 
-                return Piece(label, lambda notes: _numbered(read_database(path, source), notes))
+                return _plain_piece(label, partial(read_database, path, source))
             case ".zip" | ".7z" | ".bz2" | ".xz" | ".zst" | ".tar":
                 raise TabmillError("it is an archive. Unpack it first; only .gz is read directly.")
             case _:
@@ -83,14 +86,16 @@ def _file_piece(path: Path, source: Source, label: str) -> Piece:
                 return Piece(label, partial(read_delimited, path, settled), settled.separator)
 
 
+def _plain_piece(label: str, blocks: Callable[[], Blocks]) -> Piece:
+    """A source that holds a table and nothing else, so has no layout to find."""
+    return Piece(label, lambda _, notes: _numbered(blocks(), notes))
+
+
 def _numbered(blocks: Blocks, notes: list[str]) -> Blocks:
     """Rows of a source without lines are numbered from 1."""
     line, names = 1, None
     for block in blocks:
-        if block.width > limits.COLUMNS:
-            raise TabmillError(
-                f"it has {block.width:,} columns, and the limit is {limits.COLUMNS:,}."
-            )
+        require_width(block.width)
         if not block.width:
             raise TabmillError("the table is empty.")
         names = names or column_names(block.columns, notes)
@@ -113,25 +118,20 @@ def _read_parquet(path: Path) -> Blocks:
         raise TabmillError(f"it is not a whole Parquet file ({error}).") from None
 
 
-def _read_json(path: Path) -> Blocks:
-    """Every field as text, so that a late value of another type is not bent to the first."""
-    from tabmill.data import duck
-
-    with duck.connect() as database:
-        file = duck.literal("".join(f"[{c}]" if c in "[*?" else c for c in str(path)))
-        whole = "sample_size = -1, maximum_depth = 1, map_inference_threshold = -1, records = true"
-        names = database.sql(f"FROM read_json({file}, {whole})").columns
-        columns = ", ".join(f"{duck.literal(name)}: 'VARCHAR'" for name in names)
-        yield from duck.batches(database, f"FROM read_json({file}, columns = {{{columns}}})")
-
-
 def _download(source: Source, folder: Path) -> Path:
     import http.client
     import urllib.request
 
-    path = folder / (PurePosixPath(urlsplit(source.location).path).name or "download.csv")
     try:
-        with urllib.request.urlopen(source.location, timeout=source.timeout) as response:
+        url = urlsplit(source.location)
+        # Only the suffix is kept, since the name may be a secret and other libraries quote it.
+        path = folder / f"download{''.join(PurePosixPath(url.path).suffixes[-2:])}"
+        address = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+        request = urllib.request.Request(quote(address, safe=string.punctuation))
+        if url.username:
+            login = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode())
+            request.add_unredirected_header("Authorization", f"Basic {login.decode()}")
+        with urllib.request.urlopen(request, timeout=source.timeout) as response:
             if response.headers.get_content_type() == "text/html":
                 raise TabmillError(f"{source.label} is a web page, not a table.")
             with path.open("wb") as file:

@@ -36,7 +36,7 @@ def _summary(values: pl.Series) -> str:
     if values.is_empty():
         return ""
     if values.dtype.is_numeric():
-        low, middle, high = (f"{v:,.6g}" for v in (values.min(), values.median(), values.max()))  # type: ignore[str-bytes-safe]
+        low, middle, high = (f"{values.quantile(q, 'linear'):,.6g}" for q in (0, 0.5, 1))
         return f"{low} to {high}, median {middle}"
     if values.dtype.is_temporal():
         return f"{_plain(values.min())} to {_plain(values.max())}"

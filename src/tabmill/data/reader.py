@@ -4,24 +4,23 @@ Formats are guessed from the first block and then held against every cell. If th
 calls for another format, the source is read again with it.
 """
 
-import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
 from tabmill.data.formats import Format, plain_type
-from tabmill.data.layout import unnamed
+from tabmill.data.layout import is_unnamed
 from tabmill.data.openers import Piece, open_source
+from tabmill.data.respelling import Formats, respell
 from tabmill.data.source import Source
 from tabmill.data.survey import Survey, decide_all, reads_alike
 from tabmill.data.table import BOOKKEEPING, FILE, LINE, PROBLEM, ROW, Table, pipelined
 from tabmill.errors import counted, listed, naming, require_columns
 from tabmill.files import remove
 
-Formats = Mapping[str, Format]
 _MOST_PASSES = 4
 
 
@@ -49,16 +48,11 @@ def read_pieces(pieces: list[Piece], source: Source, out: Path, stored: Formats)
     for passes in range(1, _MOST_PASSES + 1):
         remove(out)
         surveys = attempt.write(pieces, Table(out))
-        undecided = {name: s for name, s in surveys.items() if name not in stored or s.misfits}
-        decisions = decide_all(undecided, source)
-        wanted = attempt.formats | {
-            name: _respelled(stored[name], attempt.formats[name], decision.format)
-            if name in stored
-            else decision.format
-            for name, decision in decisions.items()
-        }
-        nameless = {unnamed(i + 1) for i in range(len(surveys))} - stored.keys()
-        empty = [n for n, survey in surveys.items() if n in nameless and not survey.has_text]
+        new = {name: survey for name, survey in surveys.items() if name not in stored}
+        decisions = decide_all(new, source) | respell(stored, attempt.formats, surveys, source)
+        wanted = attempt.formats | {name: decision.format for name, decision in decisions.items()}
+        empty = [name for name, survey in new.items() if is_unnamed(name) and not survey.has_text]
+        empty = empty if len(empty) < len(surveys) else []
         alike = all(reads_alike(attempt.formats[n], wanted[n], surveys[n]) for n in decisions)
         if (alike and attempt.even and not empty) or passes == _MOST_PASSES:
             break
@@ -69,29 +63,17 @@ def read_pieces(pieces: list[Piece], source: Source, out: Path, stored: Formats)
     if attempt.left_out:
         notes.append(f"Left out {counted(len(attempt.left_out), 'column')} with no name or value.")
     for name, survey in surveys.items():
-        notes += decisions[name].notes if name not in stored else []
+        notes += decisions[name].notes if name in decisions else []
         notes += [_stray_note(name, survey, attempt.formats[name])] if survey.misfits else []
     formats = wanted if alike else attempt.formats
     return Reading(Table(out), {name: formats[name] for name in surveys}, notes)
 
 
-def _respelled(stored: Format, tried: Format, found: Format) -> Format:
-    """A file to score may write the same kind of value in another way than training did."""
-    kinds = ({"integer", "float"}, {"date", "datetime"})
-    if not any({stored.type, found.type} <= kind for kind in kinds):
-        return tried
-    if found.strays and (found.patterns or found.decimal != stored.decimal):
-        return tried
-    if {stored.day_order, found.day_order} == {"%d", "%m"}:
-        return tried
-    widest = "float" if found.type == "float" else stored.type
-    return replace(stored, type=widest, decimal=found.decimal, patterns=found.patterns)
-
-
 def _stray_note(name: str, survey: Survey, format: Format) -> str:
     kind = "number" if format.type in ("integer", "float") else format.type
     cells = counted(survey.misfits.total(), "cell")
-    return f'Column "{name}": no {kind} in {cells}, read as missing: {listed(survey.misfits)}.'
+    shown = listed(cell if cell.isprintable() else repr(cell)[1:-1] for cell in survey.misfits)
+    return f'Column "{name}": no {kind} in {cells}, read as missing: {shown}.'
 
 
 @dataclass
@@ -105,7 +87,7 @@ class _Pass:
     left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     even: bool = True
-    """False if a later file brought a column that the parts before it lack."""
+    """False if a later block brought a column that the parts before it lack."""
 
     def write(self, pieces: list[Piece], table: Table) -> dict[str, Survey]:
         def convert(numbered: tuple[int, pl.DataFrame]) -> dict[str, Survey]:
@@ -124,11 +106,11 @@ class _Pass:
         for piece in pieces:
             notes: list[str] = []
             with naming(piece.label):
-                blocks = piece.blocks(notes)
-                first = next(blocks)
-                recased = self._recased(first.columns, notes)
-                absent = self._meet(first.rename(recased), notes)
-                for block in itertools.chain([first], blocks):
+                width = 0
+                for block in piece.blocks(self.stored.keys(), notes):
+                    if block.width != width:  # The first block, or JSON with a late key.
+                        width, recased = block.width, self._recased(block.columns, notes)
+                        absent = self._meet(block.rename(recased), notes)
                     yield (
                         block.rename(recased)
                         .with_columns(
@@ -169,7 +151,7 @@ class _Pass:
             name, format = cells.name, self.formats[cells.name]
             values, unfit = format.read(cells)
             columns.append(values.alias(name))
-            settled = name in self.stored and unfit is None
+            settled = unfit is None and format is self.stored.get(name)
             surveys[name] = Survey() if settled else Survey.of(cells, format, unfit)
             if unfit is not None and name in self.stored and not format.strays:
                 said = f'{name}: "' + cells.cast(pl.String) + f'" is not a valid {format.type}'

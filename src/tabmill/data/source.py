@@ -1,11 +1,11 @@
 """Where a table comes from, and what the user says about reading it."""
 
-import codecs
 import glob
 import os
 import re
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import quote
 
 from pydantic import Field, field_validator, model_validator
 
@@ -13,6 +13,8 @@ from tabmill.errors import TabmillError, suggest
 from tabmill.options import Names, Options
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_PASSWORD_VARIABLE = re.compile(r"(?<=:)\$\{(\w+)\}(?=@)|(?<=[?&]password=)\$\{(\w+)\}")
+_URL_SECRETS = re.compile(r"://[^/@:]*:(.+)@|\?(.+)")
 _PASSWORD = re.compile(r"://[^/@:]*:(?!\$\{\w+\}@)[^/]+@|[?&]password=(?!\$\{)")
 
 
@@ -27,12 +29,12 @@ class Source(Options):
     )
     header: int | None = Field(None, ge=0, description="The header's line; 0 if there is none.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    dates: Literal["day_first", "month_first"] | None = Field(
+    dates: Literal["day_first", "month_first", "year_first"] | None = Field(
         None, description="How to read a date such as 01/02/2024."
     )
     missing: Names = Field([], description="More values that mean missing, such as -200.")
     text: Names = Field([], description="Columns to keep as text, whatever they look like.")
-    sheet: str | None = Field(None, description="A workbook's sheet; the first by default.")
+    sheet: str | None = Field(None, description="A workbook's sheet; by default its first table.")
     table: str | None = Field(None, description="A database's table.")
     query: str | None = Field(None, description="A query to run in the database.")
     timeout: float = Field(30, gt=0, description="Seconds to wait for a silent server.")
@@ -52,11 +54,17 @@ class Source(Options):
             )
         return path
 
+    @field_validator("separator")
+    @classmethod
+    def _usable_separator(cls, separator: str | None) -> str | None:
+        if separator in ('"', "\n", "\r"):
+            raise ValueError("a quote or a line break cannot part fields.")
+        return separator
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str) -> str:
         try:
-            codecs.lookup(encoding)
             "".encode(encoding)
         except LookupError:
             common = ["utf-8", "utf-16", "latin-1", "cp1252", "cp932"]
@@ -80,15 +88,19 @@ class Source(Options):
         for name in _VARIABLE.findall(self.path):
             if name not in os.environ:
                 raise TabmillError(f"{self.label} needs the environment variable {name}.")
-        return _VARIABLE.sub(lambda match: os.environ[match[1]], self.path)
+        # A password may hold @ or /, which would end it early.
+        path = _PASSWORD_VARIABLE.sub(lambda m: quote(os.environ[m[1] or m[2]], ""), self.path)
+        return _VARIABLE.sub(lambda match: os.environ[match[1]], path)
 
     def scrub(self, message: object) -> str:
         """Another library's message, without the secrets that it may quote."""
         text = str(message)
+        hidden = {"".join(found): "***" for found in _URL_SECRETS.findall(self.location)}
         for name in _VARIABLE.findall(self.path):
             value = os.environ[name]
-            for secret in filter(None, [value, *re.findall(r"://[^/@:]*:([^/]+)@", value)]):
-                text = text.replace(secret, f"${{{name}}}")
+            hidden |= dict.fromkeys([value, quote(value, ""), repr(value)[1:-1]], f"${{{name}}}")
+        for secret in sorted(filter(None, hidden), key=len, reverse=True):
+            text = text.replace(secret, hidden[secret])
         return text
 
     def matches(self, root: Path) -> list[Path]:

@@ -1,16 +1,22 @@
 """Gathers evidence about each column as its blocks go by, and decides all formats from it."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from tabmill.data.formats import MANY_LEVELS, Format, as_text, type_of
+from tabmill.data.formats import MANY_LEVELS, Format, Mark, as_text, type_of
 from tabmill.data.inference import CODE, Decision, decide
 from tabmill.data.source import Source
 
 _SAMPLE = 300
 _MOST_CELLS = 50_000
+_SETTLED_BY = {
+    r"\s*\d\d?[-/.]\d\d?[-/.]\d\d": r"^\s*(?:\d\d?[-/.])?(?:1[3-9]|[23]\d)[-/.]",
+    r"\s*-?\d{1,3},\d{3}\s*$": r",(?:\d\d?|\d{4,})\s*$|,\d{3}[.,]|^\s*-?(?:0|\d{4,}),",
+}
+"""Cells that can be read in two ways, and the cells that tell which is right."""
 
 
 @dataclass
@@ -35,6 +41,8 @@ class Survey:
         textual = tried is not None and tried.type == "text"
         few_levels = textual and cells.head(2 * MANY_LEVELS).n_unique() <= MANY_LEVELS
         survey.cells = _count(cells) if few_levels else _sample(cells)
+        if textual and not few_levels:
+            survey.cells.update(_settling(cells, next(iter(survey.cells), "")))
         if tried is not None and tried.type in ("integer", "float"):
             survey.cells.update(_codes(cells))
         if tried is not None and tried.type == "date" and ":" in "".join(tried.patterns):
@@ -49,15 +57,19 @@ class Survey:
         self.dtypes |= other.dtypes
 
     @property
-    def has_text(self) -> bool:
-        return any(cell.strip() for cell in self.cells + self.misfits)
+    def counts(self) -> Counter[str]:
+        return self.cells + self.misfits
 
-    def decide(self, name: str, source: Source, decimal: str | None) -> Decision:
+    @property
+    def has_text(self) -> bool:
+        return any(cell.strip() for cell in self.counts)
+
+    def decide(self, name: str, source: Source, decimal: Mark | None) -> Decision:
         if self.dtypes and pl.String() not in self.dtypes and name not in source.text:
             types = {type_of(dtype) for dtype in self.dtypes}
             if len(types) == 1 or types == {"integer", "float"}:
                 return Decision(Format(min(types), missing=source.missing))
-        return decide(name, self.cells + self.misfits, source, decimal)
+        return decide(name, self.counts, source, decimal)
 
 
 def decide_all(surveys: dict[str, Survey], source: Source) -> dict[str, Decision]:
@@ -95,6 +107,14 @@ def _thinned(counts: Counter[str]) -> Counter[str]:
     """A few cells that stand for as many rows as all of them did."""
     kept = list(counts)[:: max(1, len(counts) // 20)]
     return Counter(dict.fromkeys(kept, counts.total() // max(1, len(kept))))
+
+
+def _settling(cells: pl.Series, example: str) -> list[str]:
+    """One cell in a million may show which way the others are read, and a sample would miss it."""
+    for unsettled, proof in _SETTLED_BY.items():
+        if re.match(unsettled, example):
+            return cells.filter(cells.str.contains(proof)).head(5).to_list()
+    return []
 
 
 def _codes(cells: pl.Series) -> list[str]:

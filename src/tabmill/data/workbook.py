@@ -2,40 +2,54 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import fastexcel
 import polars as pl
 
 from tabmill import limits
-from tabmill.data.layout import HEAD_ROWS, Record, column_names, data_rows, find_layout
+from tabmill.data.layout import HEAD_ROWS, find_layout
+from tabmill.data.records import Record
 from tabmill.data.source import Source
 from tabmill.data.table import LINE, PROBLEM
+from tabmill.data.trimming import data_rows
 from tabmill.errors import TabmillError, listed, suggest
 
 
-def read_workbook(path: Path, source: Source, notes: list[str]) -> Iterator[pl.DataFrame]:
-    _refuse_huge(path)
+def read_workbook(
+    path: Path, source: Source, known: Collection[str], notes: list[str]
+) -> Iterator[pl.DataFrame]:
     try:
+        _refuse_huge(path)
         book = fastexcel.read_excel(path)
-        sheet = source.sheet or book.sheet_names[0]
+        sheet = source.sheet or _first_table(book)
         if sheet not in book.sheet_names:
             raise TabmillError(f'it has no sheet "{sheet}". {suggest(sheet, book.sheet_names)}')
         cells = _cells(book, sheet)
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise TabmillError(
             f"it is not a readable workbook ({str(error).splitlines()[0]})."
         ) from None
     if source.sheet is None and len(book.sheet_names) > 1:
         notes.append(f'Read the sheet "{sheet}". `sheet` picks from {listed(book.sheet_names)}.')
     head = [Record.of(line, row) for line, row in enumerate(cells.head(HEAD_ROWS).rows(), 1)]
-    layout = find_layout(head, source.header, notes)
-    cells.columns = names = column_names(layout.header, notes)
+    layout = find_layout(head, source.header, known, notes)
+    cells.columns = layout.names
     block = cells.with_columns(
         pl.int_range(1, cells.height + 1).alias(LINE), pl.lit(None, pl.String).alias(PROBLEM)
     )
-    yield from data_rows([block.slice(layout.first_data_line - 1)], layout, names, notes)
+    yield from data_rows([block.slice(layout.heading_ends)], layout, notes)
+
+
+def _first_table(book: fastexcel.ExcelReader) -> str:
+    """The first sheet that is more than a cover or a column of notes."""
+    names = book.sheet_names
+    for name in names if len(names) > 1 else []:
+        sheet = book.load_sheet(name, header_row=None, dtypes="string")
+        if sheet.visible == "visible" and sheet.width > 1 and sheet.height > 1:
+            return name
+    return names[0]
 
 
 def _cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
