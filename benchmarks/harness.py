@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 HERE = Path(__file__).parent
 WORK = Path(os.environ.get("TABMILL_BENCH", HERE.parent / ".bench"))
 TABMILL = Path(sys.executable).with_name("tabmill")
@@ -59,3 +61,14 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
+
+
+def scikit(*args: object, cwd: Path) -> Timed:
+    return timed(peer_python("sklearn"), HERE / "peers" / "scikit.py", *args, cwd=cwd)
+
+
+def telco(path: Path, rows: int | None = None) -> pl.DataFrame:
+    """The complete rows of the telco table or, given a count, that many drawn from them."""
+    frame = pl.read_csv(path, null_values=" ", infer_schema_length=None).drop_nulls()
+    frame = frame.drop("customerID")
+    return frame if rows is None else frame.sample(rows, with_replacement=True, seed=0).rechunk()

@@ -7,7 +7,7 @@ import time
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tabmill.cli import console
 from tabmill.errors import TabmillError, counted
@@ -111,7 +111,8 @@ def predict(args: Namespace) -> None:
         )
     else:
         console.say(
-            f"Wrote {counted(scoring.rows, 'row')} to {args.output}, by {args.name} version {predictor.version}."
+            f"Wrote {counted(scoring.rows, 'row')} to {args.output}, by {args.name} version "
+            f"{predictor.version}."
         )
 
 
@@ -166,7 +167,7 @@ def models(args: Namespace) -> None:
     if not registry.versions():
         project.require(args.name)
     state = registry.state
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "version": version.number,
             "champion": [version.number] == state.champions[-1:],

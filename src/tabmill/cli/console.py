@@ -84,7 +84,8 @@ def summary(found: "Summary", report: str) -> None:
     lines = [
         (
             "rows",
-            f"{rows['read']:,} read, {rows['rejected']:,} rejected, {rows['train']:,} train, {rows['test']:,} test",
+            f"{rows['read']:,} read, {rows['rejected']:,} rejected, {rows['train']:,} train, "
+            f"{rows['test']:,} test",
         ),
         *(
             [("excluded", f"{', '.join(excluded)}{more}; `keep: [NAME]` keeps one")]
@@ -94,11 +95,13 @@ def summary(found: "Summary", report: str) -> None:
         ("model", found.model),
         (
             found.metric,
-            f"{shown(found.test_score)} on the test rows (95% interval {shown(low)} to {shown(high)})",
+            f"{shown(found.test_score)} on the test rows (95% interval {shown(low)} to "
+            f"{shown(high)})",
         ),
         (
             "",
-            f"{shown(found.cv_score)} cross-validated, {shown(found.baseline_score)} for the baseline",
+            f"{shown(found.cv_score)} cross-validated, {shown(found.baseline_score)} for the "
+            "baseline",
         ),
         *(("diagnosis", text) for text in found.diagnoses),
         ("report", report),

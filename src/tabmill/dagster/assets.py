@@ -94,7 +94,7 @@ def _asset(
 
 
 def _freshness(pipeline: Pipeline) -> dg.FreshnessPolicy:
-    """Late if the gate has not run for two of the schedule's longest gaps, or 90 days without one."""
+    """Late if the gate has not run for two of the schedule's gaps; without one, for 90 days."""
     window = timedelta(days=90)
     if pipeline.schedule:
         shorthand = {

@@ -2,6 +2,9 @@
 
 import importlib
 import os
+import sys
+import types
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -44,10 +47,15 @@ def build_definitions(
 def hand_written_assets(folder: str | os.PathLike[str]) -> dg.Definitions:
     """Whatever the Python files under a project's assets/ define, definitions.py aside."""
     folder = Path(folder).resolve()
-    Project.at(folder.parent).make_importable()
-    modules = []
-    for file in sorted(folder.rglob("*.py")):
-        if file.name not in ("definitions.py", "__init__.py"):
-            name = ".".join(file.relative_to(folder.parent).with_suffix("").parts)
-            modules.append(importlib.import_module(name))
-    return dg.load_definitions_from_modules(modules)
+    # The folder is imported as a package, in place of any other project's of the same name.
+    for name in [name for name in sys.modules if name.partition(".")[0] == folder.name]:
+        del sys.modules[name]
+    package = sys.modules[folder.name] = types.ModuleType(folder.name)
+    package.__path__ = [str(folder)]
+    modules = [
+        importlib.import_module(".".join(file.relative_to(folder.parent).with_suffix("").parts))
+        for file in sorted(folder.rglob("*.py"))
+        if file.name not in ("definitions.py", "__init__.py")
+    ]
+    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
+        return dg.load_definitions_from_modules(modules)

@@ -29,7 +29,7 @@ def stage_rows(
 
 def figure_metadata(figure: "Figure") -> dg.MarkdownMetadataValue:
     """A matplotlib figure as a metadata value."""
-    from tabmill.report.canvas import as_svg, styled
+    from tabmill.report.canvas import as_svg, text_as_text
 
-    with styled():
+    with text_as_text():
         return image(as_svg(figure))

@@ -3,7 +3,6 @@
 Values stay text until the whole column is seen, so a late one is not bent to the type of the first.
 """
 
-import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ from tabmill.data.layout import column_names, require_width
 from tabmill.data.table import LINE, PROBLEM
 from tabmill.errors import TabmillError
 
-BLOCK_ROWS = 20_000
+BLOCK_CELLS = 500_000
 _CHUNK_CHARACTERS = 1_000_000
 _SPACE = re.compile(r"\s*")
 Numbered = Iterator[tuple[int, Any]]
@@ -28,11 +27,8 @@ def read_json(path: Path, encoding: str, notes: list[str]) -> Iterator[pl.DataFr
     keys: dict[str, None] = {}
     with open_text(path, encoding) as stream:
         values = _by_line(stream) if _has_an_object_a_line(stream) else _by_document(stream)
-        while batch := list(itertools.islice(values, BLOCK_ROWS)):
-            for line, row in batch:
-                if not isinstance(row, dict):
-                    raise TabmillError(f"row {line} is not a JSON object with a key a column.")
-                keys.update(dict.fromkeys(row))
+        for batch in _batches(values):
+            keys |= {key: None for _, row in batch for key in row}
             require_width(len(keys))
             columns = [
                 pl.Series(name, [_as_cell(row.get(key)) for _, row in batch], pl.String)
@@ -45,6 +41,20 @@ def read_json(path: Path, encoding: str, notes: list[str]) -> Iterator[pl.DataFr
     if not keys:
         raise TabmillError("the file is empty.")
     column_names(list(keys), notes)  # Only now are all the renamed keys known.
+
+
+def _batches(values: Numbered) -> Iterator[list[tuple[int, dict[str, Any]]]]:
+    batch, cells = [], 0
+    for line, row in values:
+        if not isinstance(row, dict):
+            raise TabmillError(f"row {line} is not a JSON object with a key a column.")
+        batch.append((line, row))
+        cells += len(row)
+        if cells >= BLOCK_CELLS:
+            yield batch
+            batch, cells = [], 0
+    if batch:
+        yield batch
 
 
 def _has_an_object_a_line(stream: TextIO) -> bool:

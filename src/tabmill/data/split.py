@@ -5,17 +5,13 @@ from typing import Annotated, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from pydantic import Field, field_validator, model_validator
 
-from tabmill.data.identifiers import looks_like_identifier
-from tabmill.data.identity import Mask, first_of_each, repeats_are_natural, row_hashes
-from tabmill.data.ledger import TEST, TRAIN, Ledger
 from tabmill.data.table import Table
 from tabmill.errors import TabmillError, counted
 from tabmill.options import Options
 
-_SAMPLE_ROWS = 100_000
+TEST, TRAIN = 1, 2
 
 
 class Split(Options):
@@ -40,81 +36,16 @@ class Split(Options):
 
 
 @dataclass(frozen=True)
-class Sameness:
-    """What makes two rows one case, which may not stand on both sides."""
-
-    content: list[str]
-    """Columns that copies share: all but identifiers and the target."""
-    names: list[list[str]]
-    """The key and the group."""
-    natural: bool
-    """Whether equal rows are chance, and not copies."""
-
-    @classmethod
-    def of(
-        cls, table: Table, target: str, ignored: list[str], key: list[str], split: Split
-    ) -> Self:
-        sample, rows = table.sample(_SAMPLE_ROWS), table.height
-        content = [
-            name
-            for name in table.schema
-            if name == split.time
-            or (
-                name not in (target, *key, *ignored)
-                and not looks_like_identifier(sample[name], rows)
-            )
-        ]
-        group = [split.group] if split.group else []
-        # With a time split, a key that returns next month is a new case.
-        dated_key = [*key, split.time] if key and split.time else key
-        names = [name for name in (dated_key, group) if name]
-        return cls(content, names, repeats_are_natural(sample.select(content), rows))
-
-    def units(self, table: Table) -> NDArray[np.int32]:
-        """For each row, the position of the first row that it must stay with."""
-        links = [*([] if self.natural else [self.content]), *self.names]
-        firsts = [_linked(table, columns, columns in self.names) for columns in links]
-        units = firsts[0].copy() if firsts else np.arange(table.height, dtype=np.int32)
-        while len(firsts) > 1:  # Copies in two groups tie those groups together.
-            before = units.copy()
-            for first in firsts:
-                np.minimum.at(units, first, units.copy())
-                units = units[first]
-            if np.array_equal(units := units[units], before):
-                break
-        return units
-
-
-def _linked(table: Table, columns: list[str], nulls_apart: bool) -> NDArray[np.int32]:
-    first = first_of_each(row_hashes(table, columns))
-    if nulls_apart:
-        blank = table.scan().select(pl.any_horizontal(pl.col(columns).is_null())).collect()
-        alone = blank.to_series().arg_true().to_numpy()
-        first[alone] = alone
-    return first
-
-
-@dataclass(frozen=True)
 class Deal:
-    train: Mask
-    test: Mask
-    units: NDArray[np.int32]
+    sides: np.ndarray
+    """TRAIN, TEST, or 0 for a row that is set aside."""
     notes: list[str]
 
 
 def deal(
-    table: Table,
-    split: Split,
-    same: Sameness,
-    strata: np.ndarray,
-    ledger: Ledger,
-    seed: int,
-    stamp: str,
+    table: Table, split: Split, units: np.ndarray, known: np.ndarray, strata: np.ndarray, seed: int
 ) -> Deal:
-    """Keep the side that the ledger gives a row, deal out the new rows, and record them."""
-    units = same.units(table)
-    content = list(table.schema) if same.natural else same.content
-    known = ledger.recall(table, content, same.names, same.natural)
+    """Keep each row's `known` side, and deal out the new rows a unit at a time."""
     by_unit = np.zeros(len(units), np.int8)
     for side in (TEST, TRAIN):
         by_unit[units[known == side]] = side
@@ -142,8 +73,7 @@ def deal(
                 f"The test set is {test.mean():.0%} of the rows, not {split.test:.0%}, because "
                 "rows keep the side that they were first dealt."
             )
-    ledger.record(table, sides, sides > known, stamp)
-    return Deal(sides == TRAIN, test, units, notes)
+    return Deal(sides, notes)
 
 
 def _at_random(

@@ -63,7 +63,8 @@ class Target:
         if distinct > 2:
             if task == "binary" or positive is not None:
                 raise TabmillError(
-                    f'a binary task needs two classes, and "{name}" has {distinct}: {listed(labels)}.'
+                    f'a binary task needs two classes, and "{name}" has {distinct}: '
+                    f"{listed(labels)}."
                 )
         elif task == "binary":
             labels.sort(key=_positive(labels, counts["count"].to_list(), positive).__eq__)

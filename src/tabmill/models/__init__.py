@@ -3,7 +3,7 @@
 from sklearn.base import is_classifier, is_regressor
 
 from tabmill.errors import TabmillError, suggest
-from tabmill.models import boosting, ensembles, linear, neighbours, svm, trees
+from tabmill.models import boosting, ensembles, linear, neighbours, network, svm, trees
 from tabmill.models.custom import import_class
 from tabmill.models.family import Family
 
@@ -21,6 +21,7 @@ FAMILIES: dict[str, Family] = {
     "knn": neighbours.KNN,
     "boosting": boosting.BOOSTING,
     "mlp": linear.MLP,
+    "network": network.NETWORK,
     "bagging": ensembles.BAGGING,
     "adaboost": ensembles.ADABOOST,
     "vote": ensembles.VOTE,

@@ -1,9 +1,9 @@
 """Gradient boosting by LightGBM, or by scikit-learn where LightGBM cannot load."""
 
 import functools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +18,6 @@ from tabmill.models.family import (
     Problem,
     Shape,
     Shortcut,
-    all_classes,
     from_margins,
 )
 from tabmill.models.trees import size_cost
@@ -31,10 +30,13 @@ _ALIASES = {
     "reg_lambda": "l2_regularization",
     "colsample_bytree": "max_features",
 }
+_TREES_AT_ONCE = 150
+_END = "end of trees\n"
+_STATISTICS = re.compile(r"\n(?:tree_sizes|split_gain|leaf_weight|leaf_count|internal_\w+)=.*")
 
 
 @functools.cache
-def lightgbm() -> ModuleType | None:
+def lightgbm() -> Any:
     try:
         import lightgbm
     except OSError:  # The system's OpenMP runtime is missing.
@@ -68,6 +70,7 @@ class Boosting(BaseEstimator):  # type: ignore[misc]
         self, x: Any, y: np.ndarray, weights: np.ndarray | None, x_valid: Any, sizes: list[int]
     ) -> Iterator[np.ndarray]:
         """Boost up to each size in turn and yield the output there. End with `keep`."""
+        vars(self).pop("trees_", None)
         if isinstance(self, ClassifierMixin):
             self.classes_, y = np.unique(y, return_inverse=True)
         engine = lightgbm()
@@ -78,43 +81,56 @@ class Boosting(BaseEstimator):  # type: ignore[misc]
                 yield self._output(x_valid)
             return
         params = self._lightgbm_params()
+        rows = engine.Dataset(x, y, weight=weights, params=params)
         try:
-            self.engine_ = engine.Booster(
-                params, engine.Dataset(x, y, weight=weights, params=params)
-            )
+            self.engine_ = engine.Booster(params, rows)
         except engine.basic.LightGBMError as error:
             raise ValueError(f"LightGBM refuses its parameters: {error}") from None
-        margins, done = np.zeros(()), 0
+        # LightGBM scores a validation set as it goes, which is far cheaper than predicting it.
+        self.engine_.add_valid(
+            rows.create_valid(x_valid, np.zeros(x_valid.shape[0]), params=params), "valid"
+        )
         for size in sizes:
             for _ in range(size - self.engine_.current_iteration()):
-                if self.engine_.update():  # No split is left to make.
-                    break
-            if (trees := self.engine_.current_iteration()) > done:
-                margins = margins + self.engine_.predict(
-                    x_valid,
-                    start_iteration=done,
-                    num_iteration=trees - done,
-                    raw_score=True,
-                    num_threads=1,
-                )
-                done = trees
-            yield self._linked(margins)
+                self.engine_.update()
+            [(_, _, found, _)] = self.engine_.eval_valid(lambda out, _: ("", out.copy(), False))
+            two_classes = found.ndim == 1 and hasattr(self, "classes_")
+            yield np.column_stack([1 - found, found]) if two_classes else found
 
     def keep(self, rounds: int) -> Self:
-        """Cut the model back to its first rounds, and let go of the training rows."""
+        """Cut the model back to its first rounds, as the text of a few small boosters.
+
+        Each small one stays in the processor's cache while all rows pass through it. Asking one
+        booster for a range of trees would do the same, but is not safe from two threads.
+        """
         self.n_estimators = rounds
-        if (engine := lightgbm()) is not None:
-            text = self.engine_.model_to_string(num_iteration=rounds)
-            self.engine_ = engine.Booster(model_str=text)
+        if not isinstance(engine := self.engine_, BaseEstimator):
+            step = max(1, _TREES_AT_ONCE // engine.num_model_per_iteration())
+            rounds = max(1, min(rounds, engine.current_iteration()))
+            pieces = (
+                engine.model_to_string(min(step, rounds - start), start).partition(_END)[0]
+                for start in range(0, rounds, step)
+            )
+            text = _STATISTICS.sub("", _END.join(pieces))
+            self.trees_, self.engine_ = np.frombuffer(text.encode(), np.uint8), None
         return self
 
+    def __getstate__(self) -> Params:
+        return vars(self) | ({"engine_": None} if hasattr(self, "trees_") else {})
+
     def _output(self, x: Any) -> np.ndarray:
+        if self.engine_ is None:
+            pieces = self.trees_.tobytes().decode().split(_END)
+            self.engine_ = [lightgbm().Booster(model_str=piece + _END) for piece in pieces]
         engine = self.engine_
-        if not isinstance(engine, BaseEstimator):
-            return self._linked(engine.predict(x, raw_score=True, num_threads=1))
-        stages = engine.staged_predict_proba if hasattr(self, "classes_") else engine.staged_predict
-        last = min(self.n_estimators, engine.n_iter_)
-        return next(np.asarray(s) for i, s in enumerate(stages(_dense(x)), 1) if i == last)
+        if isinstance(engine, BaseEstimator):
+            classifies = hasattr(self, "classes_")
+            stages = engine.staged_predict_proba if classifies else engine.staged_predict
+            last = min(self.n_estimators, engine.n_iter_)
+            return next(np.asarray(s) for i, s in enumerate(stages(_dense(x)), 1) if i == last)
+        x = x if sparse.issparse(x) else np.ascontiguousarray(x)
+        margins = sum(piece.predict(x, raw_score=True, num_threads=1) for piece in engine)
+        return self._linked(np.asarray(margins))
 
     def _linked(self, margins: np.ndarray) -> np.ndarray:
         if hasattr(self, "classes_"):
@@ -184,15 +200,10 @@ def _dense(x: Any) -> np.ndarray:
     return np.nan_to_num(values, nan=-1e30)
 
 
-def grown(booster: Boosting, problem: Problem, sizes: list[int]) -> Iterator[np.ndarray]:
-    for found in booster.grow(problem.x, problem.y, problem.weights, problem.x_valid, sizes):
-        yield all_classes(found, booster.classes_, problem.classes) if problem.classes else found
-
-
 def _prefixes(boosters: list[Estimator], problem: Problem) -> list[np.ndarray]:
     sizes = sorted({booster.n_estimators for booster in boosters})
     longest = max(boosters, key=lambda booster: booster.n_estimators)
-    found = dict(zip(sizes, grown(longest, problem, sizes), strict=True))
+    found = dict(zip(sizes, problem.grow(longest, sizes), strict=True))
     return [found[booster.n_estimators] for booster in boosters]
 
 
@@ -214,5 +225,6 @@ BOOSTING = Family(
     Shortcut(frozenset({"n_estimators"}), _prefixes),
     translate=lambda params, shape: {_ALIASES.get(name, name): v for name, v in params.items()},
     approximate=_say_which,
+    rounds="n_estimators",
     cost=size_cost,
 )

@@ -1,6 +1,6 @@
 """What a model family is: estimators, a grid, the preparation that suits it, and its shortcut."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,6 +37,11 @@ class Problem:
         weighted = {} if self.weights is None else {"sample_weight": self.weights}
         return estimator.fit(self.x, self.y, **weighted)
 
+    def grow(self, estimator: Estimator, sizes: list[int]) -> Iterator[np.ndarray]:
+        """For a family with `rounds`: the validation output after each number of them."""
+        for found in estimator.grow(self.x, self.y, self.weights, self.x_valid, sizes):
+            yield all_classes(found, estimator.classes_, self.classes) if self.classes else found
+
 
 @dataclass(frozen=True)
 class Shortcut:
@@ -67,6 +72,8 @@ class Family:
     calibrate: bool = False
     """Whether its outputs only rank the rows, and must be calibrated to be probabilities."""
     scales_target: bool = False
+    rounds: str | None = None
+    """The parameter that counts its rounds, if its estimators can `grow` and be cut by `keep`."""
     cost: Callable[[Params], float] = lambda params: 1.0
     """Relative work, so that long fits start first and a race can prefer the cheaper of equals."""
 

@@ -38,7 +38,7 @@ def _network_for(params: Params, shape: Shape) -> Params:
 LINEAR = Family(
     "Least squares; for classes, logistic regression with a light penalty.",
     partial(sk.LogisticRegression, max_iter=1000),
-    sk.LinearRegression,
+    partial(sk.LinearRegression, tol=1e-10),  # The default drops terms of a high-degree polynomial.
 )
 RIDGE = Family(
     "Least squares with an L2 penalty.",

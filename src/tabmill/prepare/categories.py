@@ -29,7 +29,7 @@ class Levels:
     def of(
         cls, column: pl.Series, fewest: int = 1, most: int | None = None
     ) -> "tuple[Levels, bool]":
-        """The levels that have `fewest` rows, at most `most` of them, and whether any is left out."""
+        """The `most` levels that have `fewest` rows, and whether any is left out."""
         counts = column.drop_nulls().alias("level").value_counts()
         kept = counts.filter(pl.col("count") >= fewest)
         kept = kept.sort("count", "level", descending=[True, False]).head(most or kept.height)

@@ -45,7 +45,8 @@ class Schedule(Options):
             zoneinfo.ZoneInfo(zone)
         except (KeyError, ValueError, OSError):
             raise ValueError(
-                f'unknown time zone "{zone}". {suggest(zone, sorted(zoneinfo.available_timezones()))}'
+                f'unknown time zone "{zone}". '
+                f"{suggest(zone, sorted(zoneinfo.available_timezones()))}"
             ) from None
         return zone
 
@@ -109,7 +110,11 @@ class Pipeline(Training):
 
     @model_validator(mode="after")
     def _target_has_one_role(self) -> Self:
-        roles = {"key": self.key, "drop": self.drop, "split": [self.split.group, self.split.time]}
+        roles: dict[str, list[Any]] = {
+            "key": self.key,
+            "drop": self.drop,
+            "split": [self.split.group, self.split.time],
+        }
         for role, names in roles.items():
             if self.target in names:
                 raise ValueError(f'the target "{self.target}" cannot also be under `{role}`.')

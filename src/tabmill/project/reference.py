@@ -21,7 +21,7 @@ from tabmill.project.pipeline import NestedCv, Pipeline, Schedule, ValidationCur
 from tabmill.registry.gate import Gate
 from tabmill.search.options import Search
 
-_SECTIONS = {
+_SECTIONS: dict[str, type[BaseModel]] = {
     "source": Source,
     "split": Split,
     "search": Search,
@@ -77,7 +77,8 @@ def _as_grid(schema: dict[str, Any]) -> dict[str, Any]:
 def reference_page() -> str:
     parts = [
         "# Pipeline reference",
-        "Generated from the code; [pipelines.md](pipelines.md) explains how the parts work together.",
+        "Generated from the code; [pipelines.md](pipelines.md) explains how the parts work "
+        "together.",
         "## Keys",
         _options(Pipeline, first=("source", "target")),
     ]

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from tabmill.data.formats import Format, Type
 from tabmill.data.target import Target
+from tabmill.models.boosting import lightgbm
 
 FORMAT = 1
 _LIBRARIES = ("tabmill", "scikit-learn", "lightgbm", "numpy", "scipy", "polars", "skops")
@@ -57,4 +58,5 @@ class Manifest(BaseModel):
 
 
 def installed_libraries() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}
+    versions = {name: version(name) for name in _LIBRARIES}
+    return versions if lightgbm() else versions | {"lightgbm": "cannot load"}

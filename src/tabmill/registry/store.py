@@ -102,7 +102,7 @@ class Registry:
             return state.champions[-1]
 
     def prune(self, keep: int) -> list[int]:
-        """Remove all but the newest, sparing the champion and the one that it would roll back to."""
+        """Remove all but the newest, sparing the champion and its fallback."""
         with self.changing() as state:
             old = [v for v in self.versions()[:-keep] if v.number not in state.champions[-2:]]
             gone = [version.number for version in old]

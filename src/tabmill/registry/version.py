@@ -12,7 +12,6 @@ import polars as pl
 from tabmill.errors import TabmillError, listed
 from tabmill.files import fingerprint, publish_text, publishing
 from tabmill.metrics import METRICS
-from tabmill.models.boosting import lightgbm
 from tabmill.registry.manifest import FORMAT, Manifest, installed_libraries
 from tabmill.search.executors import open_executor
 from tabmill.search.model import Model
@@ -72,10 +71,13 @@ class Version:
         return pl.read_parquet(self.folder / name, glob=False)
 
     def load(self, trust: Trust, notes: list[str]) -> Model:
-        """The stored model or, if it no longer loads or predicts alike, one rebuilt from its rows."""
+        """The stored model or, if it no longer loads or predicts alike, a rebuilt one."""
         libraries = installed_libraries()
-        rebuilt = self.folder / f"rebuilt-{fingerprint(libraries, lightgbm() is None)}.skops"
-        said = f"Version {self.number} is rebuilt from its stored training rows, because its model file"
+        rebuilt = self.folder / f"rebuilt-{fingerprint(libraries)}.skops"
+        said = (
+            f"Version {self.number} is rebuilt from its stored training rows, because its model "
+            "file"
+        )
         if rebuilt.exists():
             notes.append(f"{said} does not work with the installed libraries.")
             return load_model(rebuilt, trust.own_classes, trust.types)

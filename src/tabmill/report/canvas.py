@@ -15,8 +15,6 @@ from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#8a8f98"
 _STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "tabmill",
     "text.parse_math": False,
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -54,9 +52,16 @@ class Canvas:
 
 
 @contextmanager
-def styled() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+def text_as_text() -> Iterator[None]:
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "tabmill"}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with text_as_text(), matplotlib.rc_context(_STYLE):
         yield
 
 

@@ -18,7 +18,7 @@ def _plot(title: str, x: str, y: str) -> Canvas:
 
 
 def _thin(values: np.ndarray) -> np.ndarray:
-    return values[np.unique(np.linspace(0, len(values) - 1, _POINTS).astype(int))]
+    return values.take(np.unique(np.linspace(0, len(values) - 1, _POINTS).astype(int)), axis=0)
 
 
 @styled()

@@ -1,7 +1,7 @@
 """`models: auto`: fits the portfolio on every fold, to be blended."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,15 +18,24 @@ LARGE = 60_000
 """Past this many rows, members first race on a sample."""
 _HEAT_ROWS = 15_000
 _FINALISTS = 3
+_TELLING_ROWS = 1_500
 
 
 def fold_count(rows: int, columns: int) -> int:
     return 6 if rows <= LARGE and rows * columns <= 3_000_000 else 3 if rows <= 4 * LARGE else 10
 
 
+@dataclass(frozen=True)
+class Portfolio:
+    members: list[Trial]
+    dropped: list[Trial] = field(default_factory=list)
+    heats: int = 0
+    """Folds that chose the members, and so cannot fairly score them."""
+
+
 def fit_portfolio(
     bench: Bench, training: Training, folds: list[Fold], deadline: float | None
-) -> list[Trial]:
+) -> Portfolio:
     size = Size.of(bench.data, len(folds[-1].train))
     work = default_work(len(bench.data.y))
     if deadline is not None:
@@ -34,9 +43,23 @@ def fit_portfolio(
     members = portfolio(size, work / len(folds))
     if size.rows > LARGE:
         members = _finalists(bench, training, folds[-1], size, work / len(folds))
-    if deadline is None:
-        return _fit(bench, _as_asked(members, training), folds)
-    return _fit_until(bench, training, members, size, folds, deadline)
+    if deadline is not None:
+        return Portfolio(_fit_until(bench, training, members, size, folds, deadline))
+    members = _as_asked(members, training)
+    if len(folds) < 4 or len(folds[0].valid) < _TELLING_ROWS:
+        return Portfolio(_fit(bench, members, folds))
+    # One fold this large shows which members the blend has no use for.
+    trials = _fit(bench, members, folds[:1])
+    outputs = np.stack([trial.outputs[0] for trial in trials])
+    weights = bench.finisher.learn(members, outputs, bench.truth(folds)[0]).weights
+    useful = [
+        t
+        for t, w in zip(trials, weights, strict=True)
+        if w > min(0.08, 0.08 * t.candidate.cost / members[0].cost)
+    ]
+    bench.run(useful, folds[1:], keep=True)
+    _settle(bench, useful, folds)
+    return Portfolio(useful, [trial for trial in trials if trial not in useful], heats=1)
 
 
 def _as_asked(members: list[Candidate], training: Training) -> list[Candidate]:
@@ -62,6 +85,11 @@ def _as_asked(members: list[Candidate], training: Training) -> list[Candidate]:
 def _fit(bench: Bench, members: list[Candidate], folds: list[Fold]) -> list[Trial]:
     trials = [Trial(member) for member in members]
     bench.run(trials, folds, keep=True)
+    _settle(bench, trials, folds)
+    return trials
+
+
+def _settle(bench: Bench, trials: list[Trial], folds: list[Fold]) -> None:
     y = np.concatenate(bench.truth(folds))
     loss = METRICS["log_loss" if bench.data.classes else "mse"]
     for trial in trials:
@@ -72,7 +100,6 @@ def _fit(bench: Bench, members: list[Candidate], folds: list[Fold]) -> list[Tria
         )
         trial.rung = int(np.argmin([loss.score(y, found) for found in pooled]))
         bench.score(trial, folds)
-    return trials
 
 
 def _finalists(

@@ -1,5 +1,6 @@
 """What is learned from out-of-fold predictions: blend weights, calibration and the threshold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -102,6 +103,7 @@ class Finisher:
     ) -> np.ndarray:
         """Greedy selection with replacement, averaged over resamples where rows are few."""
         factors = np.ones(len(candidates))
+        loss: Callable[[np.ndarray], np.ndarray]
         if outputs.ndim == 3:
             parts, loss = outputs[:, np.arange(len(y)), y] + 1e-9, lambda p: -np.log(p)
         else:

@@ -19,7 +19,6 @@ from tabmill.data.folds import Fold
 from tabmill.errors import TabmillError, naming
 from tabmill.metrics import METRICS
 from tabmill.models import family
-from tabmill.models.boosting import grown
 from tabmill.models.family import Estimator, Family, Params, Problem, Shape, output
 from tabmill.models.linear import DUMMY
 from tabmill.models.view import View
@@ -44,7 +43,7 @@ class Candidate:
     imbalance: Imbalance | None = None
     log_target: bool = False
     ladder: list[int] = field(default_factory=list)
-    """Round counts at which a booster is scored, until it stops improving."""
+    """Round counts at which it is scored, until it stops improving."""
     cost: float = 1.0
 
     @cached_property
@@ -61,7 +60,7 @@ class Candidate:
         recipe = Recipe(
             tuple((name, STEPS[name](**options)) for name, options in steps), View(**view)
         )
-        return cls(**stored | {"recipe": recipe})
+        return replace(cls(**stored), recipe=recipe)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "family"}
@@ -110,7 +109,7 @@ def fit_group(prepared: Prepared, group: list[Candidate], seed: int, keep: bool)
     problem = prepared.problem
     kind = first.family if len(np.unique(problem.y)) > 1 else DUMMY
     with naming(f"model {first.family_name}"), refusals():
-        shape = Shape(*problem.x.shape, problem.classes)
+        shape = Shape(len(problem.y), problem.x.shape[1], problem.classes)
         estimators = [
             kind.build(c.params if kind is not DUMMY else {}, shape, seed, notes) for c in group
         ]
@@ -172,13 +171,13 @@ def _takes_weights(estimator: Estimator) -> bool:
 def _climb(
     member: Member, problem: Problem, y_valid: np.ndarray, ladder: list[int]
 ) -> list[np.ndarray]:
-    """Boost well past this fold's best round, so that all folds can share one round count."""
+    """Train well past this fold's best round, so that all folds can share one round count."""
     loss = METRICS["log_loss" if problem.classes else "mse"]
     outputs, losses = [], []
-    for rounds, found in zip(ladder, grown(member.estimator, problem, ladder), strict=False):
+    for rounds, found in zip(ladder, problem.grow(member.estimator, ladder), strict=False):
         outputs.append(member.scale.back(found))
         losses.append(loss.score(y_valid, outputs[-1]))
-        if rounds >= 1.8 * ladder[int(np.argmin(losses))] + 40:
+        if rounds >= 1.7 * ladder[int(np.argmin(losses))] + 6 * ladder[0]:
             break
     return outputs
 

@@ -7,8 +7,9 @@ import numpy as np
 from tabmill.data.folds import Fold
 from tabmill.models import family
 from tabmill.prepare.recipe import Recipe
-from tabmill.search.fitting import Candidate
+from tabmill.search.fitting import Candidate, fit_group, prepare_fold
 from tabmill.search.options import Training
+from tabmill.search.rows import Dataset
 from tabmill.search.trials import Bench, Trial
 
 _SAMPLE_ROWS = 10_000
@@ -35,6 +36,19 @@ def grid_candidates(training: Training) -> list[Candidate]:
         drawn = np.random.default_rng(training.seed).permutation(len(candidates))
         return [candidates[i] for i in sorted(drawn[: training.search.candidates])]
     return candidates
+
+
+def try_candidates(data: Dataset, training: Training) -> None:
+    """Fit each value of the grid once on a few rows, since only a fit checks a parameter."""
+    rows = np.union1d(np.arange(min(60, len(data.y))), np.unique(data.strata, return_index=True)[1])
+    tried: set[str] = set()
+    for candidate in [] if training.models == "auto" else grid_candidates(training):
+        values = {f"{candidate.family_name} {item}" for item in [*candidate.params.items(), ""]}
+        if values - tried:
+            tried |= values
+            recipe = Recipe(view=candidate.recipe.view)
+            prepared = prepare_fold(data, Fold(rows, rows[:1]), recipe, training.seed)
+            fit_group(prepared, [candidate], training.seed, keep=False)
 
 
 def describe(name: str, params: dict[str, object]) -> str:

@@ -146,11 +146,11 @@ def _booster(
     leaves = int(np.clip(size.rows // 40, 4, leaves))
     columns = max(1.0, size.columns * float(params["max_features"]))  # type: ignore[arg-type]
     one_round = size.outputs * (
-        2e-5 + size.rows * (1.2e-8 + 4e-10 * columns * math.log2(leaves)) + leaves * columns * 3e-7
+        2e-5 + size.rows * (1.6e-8 + 4e-10 * columns * math.log2(leaves)) + leaves * columns * 3e-7
     )
-    rounds = int(np.clip(work / one_round, 20, 3000))
-    rate = float(np.clip(20 / rounds, rate, 0.2))  # Fewer rounds take longer steps.
-    ladder = sorted({round(rounds / 1.2**step) for step in range(35)} - set(range(5)))
+    rounds = int(np.clip(work / one_round, 20, 1500))
+    rate = float(np.clip(25 / rounds, rate, 0.25))  # Fewer rounds take longer steps.
+    ladder = _ladder(rounds, 6)
     settings: Params = {
         "n_estimators": rounds,
         "learning_rate": rate,
@@ -191,25 +191,26 @@ def _forest(size: Size, work: float) -> Candidate:
 
 def _network(size: Size, work: float, log: bool) -> Candidate:
     coded = size.codes <= 100
-    batch = int(np.clip(size.rows // 30, 32, 256))
+    batch = int(np.clip(size.rows // 25, 32, 256))
     weights = 128 * (size.columns + coded * size.codes + 64) + 64 * size.outputs
-    one_epoch = size.rows * (1.6e-10 * weights + 1e-6) + size.rows / batch * (
-        1.5e-4 + 8e-9 * weights
-    )
-    epochs = int(min(work / one_epoch, 60 if size.classes != 2 else 12))
-    params = {
-        "hidden_layer_sizes": [128, 64],
-        "max_iter": max(1, epochs),
-        "batch_size": min(batch, size.rows // 2 or 1),
-        "learning_rate_init": 0.002,
-        "alpha": float(np.clip(30 * batch / size.rows, 0.001, 3))
-        * (0.02 if size.classes > 2 else 1 if size.classes else 0.3),
-        "early_stopping": False,
-    }
-    cost = epochs * one_epoch if epochs >= 5 else math.inf
+    one_batch = 1.2e-4 + 3e-9 * weights
+    one_epoch = 1e-3 + size.rows * (6e-11 * weights + 7e-7) + size.rows / batch * one_batch
+    epochs = int(min(work / one_epoch, 80))
+    alpha = float(np.clip(3 * batch / size.rows, 0.001, 3)) * (0.1 if size.classes > 2 else 1)
+    params = {"max_iter": epochs, "batch_size": batch, "alpha": alpha, "learning_rate_init": 0.004}
     return Candidate(
-        "mlp", params, _CODED if coded else _SMOOTH, "network", log_target=log, cost=cost
+        "network",
+        params,
+        _CODED if coded else _SMOOTH,
+        "network",
+        log_target=log,
+        ladder=_ladder(epochs, 1),
+        cost=epochs * one_epoch if epochs >= 5 else math.inf,
     )
+
+
+def _ladder(most: int, fewest: int) -> list[int]:
+    return sorted({round(most / 1.2**step) for step in range(40)} - set(range(fewest)))
 
 
 def _svm(size: Size, log: bool) -> Candidate:

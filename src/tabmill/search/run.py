@@ -62,7 +62,9 @@ def search(
     bench = open_bench(data, training, metric, executor)
     folds = folds or folds_for(data, training)
     if training.models == "auto":
-        trials = chosen = auto.fit_portfolio(bench, training, folds, deadline)
+        fitted_folds = auto.fit_portfolio(bench, training, folds, deadline)
+        chosen, heats = fitted_folds.members, fitted_folds.heats
+        trials = chosen + fitted_folds.dropped
     else:
         trials = [Trial(candidate) for candidate in grid.grid_candidates(training)]
         raced = training.search.strategy == "race"
@@ -71,7 +73,7 @@ def search(
             if raced
             else grid.exhaust(bench, trials, folds)
         )
-        chosen = [min(finished, key=bench.error)]
+        chosen, heats = [min(finished, key=bench.error)], 0
     candidates, ys = [trial.candidate for trial in chosen], bench.truth(folds)
     outputs = [
         np.stack(by_trial) for by_trial in zip(*(trial.outputs for trial in chosen), strict=True)
@@ -104,7 +106,7 @@ def search(
         model = replace(model, spread=learn_spread(validated, finish.apply(pooled), training.seed))
     labels = [trial.candidate.label for trial in sorted(weights, key=lambda trial: -weights[trial])]
     label = labels[0] if len(labels) == 1 else f"a blend of {', '.join(labels)}"
-    best, scores = _settled(min(chosen, key=bench.error)), crossed.result()
+    best, scores = _settled(min(chosen, key=bench.error)), crossed.result()[heats:]
     return Outcome(
         model,
         mean_score(scores),
@@ -123,7 +125,7 @@ def _settled(trial: Trial) -> Candidate:
         return candidate
     return replace(
         candidate,
-        params=candidate.params | {"n_estimators": candidate.ladder[trial.rung]},
+        params=candidate.params | {str(candidate.family.rounds): candidate.ladder[trial.rung]},
         ladder=[],
     )
 

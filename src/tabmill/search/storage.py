@@ -9,7 +9,7 @@ import skops.io
 from sklearn.base import BaseEstimator
 
 from tabmill.errors import TabmillError, listed
-from tabmill.models import boosting
+from tabmill.models import boosting, network
 from tabmill.models.custom import import_class
 from tabmill.prepare import (
     automatic,
@@ -33,6 +33,7 @@ _OWN_MODULES = (
     categories,
     missing,
     model,
+    network,
     numbers,
     parsing,
     recipe,
@@ -42,8 +43,6 @@ _OWN_MODULES = (
     transforming,
 )
 _TRUSTED = [
-    "collections.OrderedDict",
-    "lightgbm.basic.Booster",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.metrics._dist_metrics.ChebyshevDistance64",
     "sklearn.metrics._dist_metrics.EuclideanDistance64",

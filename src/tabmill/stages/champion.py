@@ -62,7 +62,10 @@ def _in_words(
         return f"Nothing has changed, and version {number} stays the champion."
     reason = "a person replaced it." if withdrawn else verdict.reason
     standing = f"Version {serving} stays the champion" if serving else "There is no champion"
-    return f"Version {number} is not promoted: {reason} {standing}; `tabmill promote {name} {number}` overrules."
+    return (
+        f"Version {number} is not promoted: {reason} {standing}; `tabmill promote {name} "
+        f"{number}` overrules."
+    )
 
 
 def _judge(run: Run, challenger: Version, state: State) -> Verdict:

@@ -7,7 +7,9 @@ from pathlib import Path
 from tabmill.data.query import check_syntax
 from tabmill.errors import TabmillError, naming
 from tabmill.project.project import Project
+from tabmill.search.grid import try_candidates
 from tabmill.stages.graph import open_run
+from tabmill.stages.split import dataset
 
 
 def problems(project: Project, name: str) -> list[str]:
@@ -19,7 +21,10 @@ def problems(project: Project, name: str) -> list[str]:
             if (sql := project.sql(name)) is not None:
                 with naming(project.label(project.sql_file(name))):
                     check_syntax(sql)
-            open_run(scratch, name).result("features")
+            run = open_run(scratch, name)
+            run.result("features")
+            with run.blaming():
+                try_candidates(dataset(run.result("split")), run.pipeline)
         except TabmillError as error:
             return [str(error).replace(f"; see {scratch.folder(name) / 'rejected.csv'}", "")]
     return []

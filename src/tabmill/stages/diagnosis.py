@@ -19,8 +19,12 @@ from tabmill.stages.run import Run
 from tabmill.stages.split import dataset
 
 _ADVICE = {
-    "underfit": "It errs much even on its own training rows: try a more flexible model or better features.",
-    "overfit": "It does much better on its training rows than on others: try more rows or a simpler model.",
+    "underfit": (
+        "It errs much even on its own training rows: try a more flexible model or better features."
+    ),
+    "overfit": (
+        "It does much better on its training rows than on others: try more rows or a simpler model."
+    ),
     "generalizes": "It does about as well on new rows as on its training rows.",
 }
 
@@ -46,7 +50,10 @@ def nested_cv(run: Run, out: Path) -> Result:
             bench.data, run.pipeline, metric, bench.executor, options.outer, options.inner
         )
     score = mean_score(folds["score"])
-    said = f"Nested cross-validation ({options.outer}x{options.inner}) gives {metric.name} {shown(score)}."
+    said = (
+        f"Nested cross-validation ({options.outer}x{options.inner}) gives {metric.name} "
+        f"{shown(score)}."
+    )
     return Result(
         facts={"score": number(score), "summary": said},
         tables={"Outer folds": folds.fill_nan(None)},

@@ -37,7 +37,8 @@ def drift(run: Run, out: Path) -> Result:
     if drifted.height:
         said = (
             f"Drift in {listed(drifted['column'].unique(maintain_order=True))}, in "
-            f"{listed(drifted['file'].unique(maintain_order=True))}. Check the export, and retrain if it is right."
+            f"{listed(drifted['file'].unique(maintain_order=True))}. Check the export, and "
+            "retrain if it is right."
         )
         publish_text(run.folder / ALARM, predictions.fingerprint)
     live = [score for _, score in measured if score is not None]

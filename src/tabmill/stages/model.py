@@ -13,7 +13,7 @@ from tabmill.evaluate.scores import baseline_of
 from tabmill.files import fingerprint
 from tabmill.prepare.automatic import is_text
 from tabmill.prepare.parsing import Units
-from tabmill.registry.manifest import Intake, Manifest, installed_libraries
+from tabmill.registry.manifest import Intake, Manifest
 from tabmill.registry.version import MANIFEST, MODEL, PROBE, TEST, TRAIN, Version
 from tabmill.stages.raw import carried_options, formats_of
 from tabmill.stages.result import Result
@@ -36,7 +36,7 @@ def model(run: Run, out: Path) -> Result:
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             fingerprint=identity,
             data_fingerprint=split.fingerprint,
-            libraries=installed_libraries(),
+            libraries=search.state["libraries"],
             pipeline=pipeline.shareable(),
             training=pipeline.training,
             split=pipeline.lineage,
@@ -85,7 +85,7 @@ def _intake(run: Run, features: pl.DataFrame) -> Intake:
     ]
     return Intake(
         formats,
-        carried_options(pipeline.main_source) | {"encoding": pipeline.main_source.encoding},
+        carried_options(pipeline.main_source),
         query.get("text"),
         query.get("tracked"),
         needs=[c for c in source_columns if c in features or c in read_by_sql],

@@ -110,8 +110,7 @@ def _test_file(
     pipeline = run.pipeline
     if not isinstance(pipeline.split.test, str):
         return None
-    options = carried_options(pipeline.main_source) | {"encoding": pipeline.main_source.encoding}
-    source = Source(path=pipeline.split.test, **options)
+    source = Source.checked(path=pipeline.split.test, **carried_options(pipeline.main_source))
     lenient = {name: replace(format, strays=True) for name, format in main.formats.items()}
     reading = read(source, run.project.root, out / "test_source", lenient)
     needed = [name for name in main.formats if query or name not in pipeline.drop]
@@ -126,8 +125,8 @@ def _test_file(
 
 
 def carried_options(source: Source) -> dict[str, Any]:
-    """The reading options that are about the values, and so hold for any file of them."""
-    return source.model_dump(include={"missing", "dates"}, exclude_defaults=True)
+    """The reading options that also hold for a file to test on or to score."""
+    return source.model_dump(include={"missing", "dates", "encoding"}, exclude_defaults=True)
 
 
 def source_signature(sources: list[Source], root: Path) -> str:

@@ -23,7 +23,8 @@ def report(run: Run, out: Path) -> Result:
         (
             f"Test {metric.name}",
             shown(summary.test_score),
-            f"95% interval {shown(facts['test_score_low'])} to {shown(facts['test_score_high'])}; {'higher' if metric.best else 'lower'} is better",
+            f"95% interval {shown(facts['test_score_low'])} to {shown(facts['test_score_high'])}; "
+            f"{'higher' if metric.best else 'lower'} is better",
         ),
         ("Baseline", shown(summary.baseline_score), "ignores the features"),
         ("Cross-validation", shown(summary.cv_score), "on the training rows"),
@@ -47,7 +48,8 @@ def report(run: Run, out: Path) -> Result:
         Section(
             "Data",
             [
-                f"{rows['read']:,} rows read, {rows['rejected']:,} rejected, {rows['train']:,} to train and {rows['test']:,} to test.",
+                f"{rows['read']:,} rows read, {rows['rejected']:,} rejected, {rows['train']:,} to "
+                f"train and {rows['test']:,} to test.",
                 *summary.notes,
             ],
             tables=split.tables | valid.tables | {"Columns": raw.tables["Columns"]},
@@ -55,7 +57,8 @@ def report(run: Run, out: Path) -> Result:
         Section(
             "Preparation",
             [
-                "What each step learned from all training rows. In the search, each fold learns its own, in the form that suits each model."
+                "What each step learned from all training rows. In the search, each fold learns "
+                "its own, in the form that suits each model."
             ],
             tables={title: table for title, table in features.tables.items() if title != "Preview"},
             folded=True,
@@ -63,14 +66,16 @@ def report(run: Run, out: Path) -> Result:
         Section(
             "Search",
             [
-                f"The model is {search.facts['model']}. The spread is the standard deviation over folds."
+                f"The model is {search.facts['model']}. The spread is the standard deviation over "
+                "folds."
             ],
             tables=search.tables,
         ),
         Section(
             "On the test rows",
             [
-                f"Times that the promotion gate has used the test rows: {champion.facts['gate uses of the test rows']}.",
+                "Times that the promotion gate has used the test rows: "
+                f"{champion.facts['gate uses of the test rows']}.",
                 *(
                     [f"The 90% prediction intervals cover {coverage:.1%} of them."]
                     if coverage is not None

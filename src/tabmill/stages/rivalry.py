@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from tabmill.data.identity import among, frame_hashes, shared_columns
+from tabmill.data.identity import among, frame_hashes, repeats_are_natural, shared_columns
 from tabmill.data.table import ROW, Table
 from tabmill.errors import TabmillError, listed
 from tabmill.evaluate.scores import Scored
@@ -73,13 +73,12 @@ class Rival:
         return model.predict_on_all_cores(features) if rows.height else model.predict(features)
 
     def on_new_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Truth and output for the rows that came since the champion, and since the last version."""
+        """Truth and output for the rows new since the champion, then since the last version."""
         target = self._champion.manifest.target
-        rows = seen_as = self._sides[TEST].filter(self._found)
         if self._same_sql:
             rows = seen_as = pl.concat(self._sides.values(), how="diagonal_relaxed")
         else:
-            rows = self._test.filter(self._found)
+            rows, seen_as = (side.filter(self._found) for side in (self._test, self._sides[TEST]))
         y = target.encode(seen_as[target.column])
         earlier = [v for v in self._run.registry.versions() if v.number < self._challenger.number]
         for version in dict.fromkeys([self._champion, *earlier[-1:]]):
@@ -90,11 +89,13 @@ class Rival:
             yield y[new], self._predict(rows[new])
 
     def contest(self, test: Dataset, challenger: Scored) -> Contest:
-        """Both models on the test rows that the champion has not learned from and has labels for."""
+        """Both models on the test rows that are new to the champion and of a class it knows."""
         old, new = self._champion.manifest, self._challenger.manifest
         fair = self._found.copy()
-        if old.split != new.split:  # Within one ledger, no test row was ever trained on.
-            fair &= ~_among(self._test, self._champion.rows(TRAIN), list(old.intake.features))
+        learned = self._champion.rows(TRAIN).select(list(old.intake.features))
+        # One ledger keeps its own rows apart, so there a natural repeat is a different row.
+        if old.split != new.split or not repeats_are_natural(learned, learned.height):
+            fair &= ~_among(self._test, learned, learned.columns)
         theirs = Scored(self._predict(self._test), self._run.model(self._champion).threshold)
         y = test.y
         if old.target.labels != new.target.labels:

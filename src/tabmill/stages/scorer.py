@@ -80,7 +80,8 @@ class Surprises:
 
     def notes(self) -> list[str]:
         return [
-            f'"{name}" has a level that training never saw in {counted(seen.total(), "row")}: {listed(seen, 3)}.'
+            f'"{name}" has a level that training never saw in {counted(seen.total(), "row")}: '
+            f"{listed(seen, 3)}."
             for name, seen in self.unseen.items()
         ] + [
             f'"{name}" is missing in {counted(rows, "row")}, and never was in training.'

@@ -8,6 +8,7 @@ import polars as pl
 
 from tabmill.data.table import Table
 from tabmill.metrics import METRICS
+from tabmill.registry.manifest import installed_libraries
 from tabmill.registry.version import MODEL, PROBE, write_probe
 from tabmill.search import run as searching
 from tabmill.search.executors import open_executor
@@ -42,7 +43,7 @@ def search(run: Run, out: Path) -> Result:
         facts=facts | ({"threshold": found.model.threshold} if data.classes == 2 else {}),
         tables={"Leaderboard": found.leaderboard},
         notes=notes,
-        state={"best": found.best.to_json()},
+        state={"best": found.best.to_json(), "libraries": installed_libraries()},
     )
 
 

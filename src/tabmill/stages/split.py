@@ -7,14 +7,15 @@ import numpy as np
 import polars as pl
 
 from tabmill import limits
+from tabmill.data import split as dealing
 from tabmill.data.identity import among, frame_hashes
 from tabmill.data.ledger import Ledger
+from tabmill.data.sameness import Sameness, with_source_columns
 from tabmill.data.sampling import rows_that_fit, thin
-from tabmill.data.split import Sameness, deal
 from tabmill.data.table import ROW, Table, user_columns
 from tabmill.data.target import Target
 from tabmill.errors import TabmillError, counted
-from tabmill.files import fingerprint
+from tabmill.files import fingerprint, remove
 from tabmill.metrics import choose_metric
 from tabmill.registry.version import TEST, TRAIN
 from tabmill.screen.hints import split_hints
@@ -34,28 +35,29 @@ def split(run: Run, out: Path) -> Result:
     with run.blaming():
         if (height := table.height) < limits.FEWEST_ROWS:
             raise TabmillError(
-                f"the table has {counted(height, 'usable row')}, and training needs at least {limits.FEWEST_ROWS}."
+                f"the table has {counted(height, 'usable row')}, and training needs at least "
+                f"{limits.FEWEST_ROWS}."
             )
         target, strata, notes = _target(run, table)
         metric = choose_metric(pipeline.metric, target.task)
-        same = Sameness.of(table, target.column, pipeline.drop, pipeline.key, pipeline.split)
-        ledger = Ledger(run.folder / "splits" / fingerprint(pipeline.lineage))
-        dealt = deal(table, pipeline.split, same, strata, ledger, pipeline.seed, valid.fingerprint)
+        same = Sameness.of(table, [target.column, *pipeline.drop], pipeline.key, pipeline.split)
+        units = same.units(table, joined=run.result("raw").state["query"] is not None)
+        dealt = _deal(run, table, same, units, strata, out / "origins")
+    training, testing = dealt.sides == dealing.TRAIN, dealt.sides == dealing.TEST
     room = rows_that_fit(table)
-    in_train, sampling = thin(dealt.train, strata if target.classes else None, room, pipeline.seed)
-    in_test, _ = thin(dealt.test, None, room // 4, pipeline.seed)
-    train, test = (
-        _rows(table, mask, dealt.units, pipeline.split.time) for mask in (in_train, in_test)
-    )
-    counts = {"train": int(dealt.train.sum()), "test": int(dealt.test.sum())}
+    in_train, sampling = thin(training, strata if target.classes else None, room, pipeline.seed)
+    in_test, _ = thin(testing, None, room // 4, pipeline.seed)
+    train, test = (_rows(table, mask, units, pipeline.split.time) for mask in (in_train, in_test))
+    counts = {"train": int(training.sum()), "test": int(testing.sum())}
     notes += dealt.notes
     if isinstance(pipeline.split.test, str):
         test = _test_file(Table(valid.folder / "test"), train, target, same, room // 4, notes)
         counts["test"] = Table(valid.folder / "test").height
     if train.height < counts["train"]:
-        np.save(out / TRAIN_MASK, np.packbits(dealt.train))
+        np.save(out / TRAIN_MASK, np.packbits(training))
         notes.append(
-            f"Trained on a seeded sample of {train.height:,} of the {counts['train']:,} training rows "
+            f"Trained on a seeded sample of {train.height:,} of the {counts['train']:,} training "
+            "rows "
             f"and tested on {test.height:,}, to fit the memory limit (TABMILL_MEMORY)."
         )
     with run.blaming():
@@ -109,6 +111,25 @@ def _target(run: Run, table: Table) -> tuple[Target, np.ndarray, list[str]]:
     return target, target.strata(y), target.notes(counts, pipeline.task is not None)
 
 
+def _deal(
+    run: Run, table: Table, same: Sameness, units: np.ndarray, strata: np.ndarray, scratch: Path
+) -> dealing.Deal:
+    """The ledger knows a row by its source's columns, so that editing the SQL moves no row."""
+    raw, pipeline, origins = run.result("raw"), run.pipeline, table
+    if (raw.state["query"] or {}).get("tracked"):
+        named = [*pipeline.key, pipeline.split.group, pipeline.split.time]
+        source = Table(raw.folder / "sources" / "0")
+        origins = with_source_columns(table, source, [*filter(None, dict.fromkeys(named))], scratch)
+        ignored = [*raw.state["labels"], *pipeline.drop]
+        same = Sameness.of(origins, ignored, pipeline.key, pipeline.split)
+    ledger = Ledger(run.folder / "splits" / fingerprint(pipeline.lineage))
+    known = ledger.recall(origins, same)
+    dealt = dealing.deal(table, pipeline.split, units, known, strata, pipeline.seed)
+    ledger.record(origins, dealt.sides, dealt.sides > known)
+    remove(scratch)
+    return dealt
+
+
 def _rows(table: Table, mask: np.ndarray, units: np.ndarray, time: str | None) -> pl.DataFrame:
     rows = pl.concat(table.where(mask), rechunk=True)
     rows = rows.with_columns(pl.Series(UNIT, np.unique(units[mask], return_inverse=True)[1]))
@@ -121,7 +142,8 @@ def _test_file(
     rows = table.sample(room)
     if target.classes and (unknown := target.encode(rows[target.column]) < 0).any():
         notes.append(
-            f"The test file has {counted(int(unknown.sum()), 'row')} of a class that training lacks, left out."
+            f"The test file has {counted(int(unknown.sum()), 'row')} of a class that training "
+            "lacks, left out."
         )
         rows = rows.filter(~unknown)
     if rows.is_empty():
@@ -132,7 +154,8 @@ def _test_file(
         )
         if copies.any():
             notes.append(
-                f"The test file repeats {counted(int(copies.sum()), 'training row')}, which flatters its score."
+                f"The test file repeats {counted(int(copies.sum()), 'training row')}, which "
+                "flatters its score."
             )
     return rows.with_columns(pl.int_range(pl.len()).alias(UNIT))
 
@@ -166,7 +189,8 @@ def _screen(
             f"no column is left to learn from.{reasons} `keep` brings a column back."
         )
     said = [
-        f'"{name}" alone explains almost everything. If it is not known at prediction time, `drop` it.'
+        f'"{name}" alone explains almost everything. If it is not known at prediction time, '
+        "`drop` it."
         for name in found.strong[:3]
     ]
     return (

@@ -97,7 +97,8 @@ def _columns_check(contract: Contract, present: list[str], dropped: list[str], f
         return Check(
             "contract_columns",
             False,
-            f"The table has no column {listed(absent)}, which {file} requires.{hint} Mend the export, or take it out of the contract.",
+            f"The table has no column {listed(absent)}, which {file} requires.{hint} Mend the "
+            "export, or take it out of the contract.",
         )
     return Check("contract_columns", True, "The table has every column of the contract.")
 
@@ -106,13 +107,17 @@ def _rows_check(found: Validation, rows: int, limit: float, file: str, rejects: 
     if not found.rejected:
         return Check("contract_rows", True, "Every row keeps the contract.")
     (column, rule), _ = found.by_rule.most_common(1)[0]
-    said = f"Rejected {found.rejected:,} of {rows:,} rows, most for the rule `{f'{column} {rule}'.strip()}`; see {rejects}."
+    said = (
+        f"Rejected {found.rejected:,} of {rows:,} rows, most for the rule "
+        f"`{f'{column} {rule}'.strip()}`; see {rejects}."
+    )
     if found.rejected <= max(limit * rows, 1 if limit else 0):
         return Check("contract_rows", True, said)
     return Check(
         "contract_rows",
         False,
-        f"{said} That is past the limit of {limit:.0%}: mend the export, or change {file} or `max_rejected`.",
+        f"{said} That is past the limit of {limit:.0%}: mend the export, or change {file} or "
+        "`max_rejected`.",
     )
 
 
@@ -127,7 +132,8 @@ def _test_rows(table: Table, contract: Contract, target: str, out: Path) -> list
     lost = found.rejected + found.unlabelled
     return (
         [
-            f"The test file has {counted(lost, 'row')} with no target or against the contract, left out."
+            f"The test file has {counted(lost, 'row')} with no target or against the contract, "
+            "left out."
         ]
         if lost
         else []

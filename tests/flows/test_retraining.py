@@ -1,0 +1,196 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from tables import ROOT, churn, cli, customers, days, run, stage, trained, write
+
+import tabmill
+from tabmill.errors import TabmillError
+from tabmill.project.project import Project
+
+pytestmark = pytest.mark.usefixtures("folder")
+WEAK = {"tree": {"max_depth": 1}}
+
+
+def champion():
+    return next(
+        (row["version"] for row in cli("models", "t", "--json")[1] if row["champion"]), None
+    )
+
+
+def test_unchanged_data_costs_no_training_and_no_version(monkeypatch):
+    first = trained(churn())
+    monkeypatch.setattr("tabmill.search.run.search", None)
+    Path("t.csv").write_text(Path("t.csv").read_text().replace("\n", "\r\n"))
+    again = run()
+    assert (again.version, again.promoted, again.champion, again.test_score) == (
+        1,
+        False,
+        1,
+        first.test_score,
+    )
+
+
+def test_a_worse_model_is_refused_and_a_person_may_overrule():
+    trained(churn(1000))
+    worse = trained(None, models=WEAK)
+    assert (worse.version, worse.promoted, champion()) == (2, False, 1)
+    assert "scores below the champion" in worse.reason
+    assert cli("promote", "t", 2)[0] == 0
+    assert champion() == 2
+
+
+def test_a_rollback_is_not_undone_by_the_next_run():
+    trained(churn(1000), models=WEAK)
+    assert trained(None).promoted
+    cli("rollback", "t")
+    assert "a person replaced it" in run().reason
+    assert champion() == 1
+    assert "no earlier champion" in cli("rollback", "t")[2]
+
+
+def test_a_first_model_must_beat_the_baseline_and_the_floor():
+    found = trained(churn().with_columns(pl.col("churned").shuffle(1)))
+    assert (found.promoted, found.champion) == (False, None)
+    assert "tabmill promote t 1" in cli("predict", "t", "t.csv", "-o", "o.csv")[2]
+    assert "misses the floor" in trained(churn(), gate={"floor": 0.99}).reason
+    assert trained(None, gate={"floor": 0.6}).promoted
+
+
+def test_retention_spares_the_champion_and_its_fallback():
+    trained(churn(1000), models=WEAK)
+    trained(None)
+    for depth in (1, 2, 30):
+        trained(None, models={"tree": {"max_depth": depth, "max_features": 1}}, gate={"keep": 1})
+    assert [row["version"] for row in cli("models", "t", "--json")[1]] == [1, 2, 5]
+
+
+def test_a_changed_target_is_judged_as_a_first_model():
+    trained(customers(), drop=["tier", "spend"])
+    found = trained(None, target="spend", drop=["tier", "churned"])
+    assert found.promoted
+    assert "the target has changed" in found.reason
+
+
+def test_changed_labels_and_metrics_are_not_compared_blindly():
+    frame = churn(600, target="tier")
+    trained(frame.filter(pl.col("tier") != "mid"), target="tier")
+    assert "log_loss" in trained(frame, target="tier").reason
+    renamed = trained(frame.with_columns(tier="x" + pl.col("tier")), target="tier")
+    assert not renamed.promoted
+    assert "a person must decide" in renamed.reason
+
+
+def test_the_champion_is_scored_through_its_own_sql():
+    first = trained(churn(1000), sql="SELECT age / 10 AS x, plan, id, churned FROM source")
+    Path("schemas/t.py").unlink()
+    second = trained(None, sql="SELECT age * 10 AS x, id, churned FROM source")
+    assert not second.promoted
+    assert stage("champion").facts["champion_score"] == pytest.approx(first.test_score, abs=0.015)
+
+
+def test_a_year_with_two_bad_exports():
+    frame = churn(2400, target="spend").with_columns(days(2400))
+    frame = frame.with_columns(pl.col("spend") + pl.int_range(2400) / 40)
+    keys = {
+        "target": "spend",
+        "split": {"time": "day"},
+        "models": {"boosting": {"n_estimators": 40}},
+    }
+    trained(frame.head(400), **keys)
+    for month in range(2, 7):
+        export = frame.head(400 * month)
+        if month == 3:
+            found = trained(
+                pl.concat(
+                    [export.head(800), export.tail(400).with_columns(pl.col("spend").shuffle(0))]
+                ),
+                **keys,
+            )
+            assert not found.promoted
+            assert "labels are in doubt" in found.reason
+        elif month == 5:
+            with pytest.raises(TabmillError, match="Rejected 400 of 2,000 rows"):
+                trained(
+                    pl.concat(
+                        [export.head(1600), export.tail(400).with_columns(pl.col("age") * -1)]
+                    ),
+                    **keys,
+                )
+        else:
+            assert trained(export, **keys).promoted
+    newest = frame.tail(400)
+    first, last = (
+        (tabmill.load("t", v).predict(newest)["prediction"] - newest["spend"]).abs().mean()
+        for v in (1, None)
+    )
+    assert last < 0.7 * first
+
+
+def stored(name):
+    return Project.at().registry("t").version(1).folder / name
+
+
+def as_if_from_other_libraries():
+    manifest = json.loads(stored("manifest.json").read_text())
+    manifest["libraries"]["scikit-learn"] = "0.1"
+    stored("manifest.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.filterwarnings("error")
+def test_under_other_libraries_a_model_is_replayed_and_rebuilt_only_if_it_differs():
+    trained(churn())
+    expected = tabmill.load("t").predict(churn(20, 1))
+    as_if_from_other_libraries()
+    assert tabmill.load("t").predict(churn(20, 1)).equals(expected)
+    other = trained(None, models=WEAK)
+    shutil.copy(
+        Project.at().registry("t").version(other.version).folder / "model.skops",
+        stored("model.skops"),
+    )
+    with pytest.warns(UserWarning, match="predicts differently"):
+        assert tabmill.load("t").predict(churn(20, 1)).equals(expected)
+
+
+def test_a_model_that_cannot_load_is_rebuilt():
+    trained(churn())
+    expected = tabmill.load("t").predict(churn(20, 1))
+    stored("model.skops").write_bytes(b"damaged")
+    with pytest.warns(UserWarning, match="did not load"):
+        assert tabmill.load("t").predict(churn(20, 1)).equals(expected)
+
+
+def test_the_project_and_not_the_file_says_which_types_may_load():
+    Path("own_models.py").write_text(
+        "from sklearn.naive_bayes import GaussianNB\n\nclass Mine(GaussianNB): ...\n"
+    )
+    assert trained(churn(), models={"own_models.Mine": {"var_smoothing": [1e-9, 1e-3]}}).promoted
+    assert tabmill.load("t").predict(churn(5)).height == 5
+    write()
+    with pytest.raises(TabmillError, match="own_models.Mine"):
+        tabmill.load("t")
+    as_if_from_other_libraries()
+    with pytest.raises(TabmillError, match="own_models.Mine"):
+        tabmill.load("t")
+
+
+@pytest.mark.filterwarnings("ignore:Version . is rebuilt")
+def test_a_registry_of_format_1_opens_whole(folder):
+    """Never regenerate this fixture: it stands for what users have stored."""
+    shutil.copytree(ROOT / "tests/fixtures/format_1", folder, dirs_exist_ok=True)
+    Path("home").rename(".tabmill")
+    assert [(row["version"], row["champion"]) for row in cli("models", "t", "--json")[1]] == [
+        (1, False),
+        (2, True),
+    ]
+    expected = pl.read_csv("expected.csv")
+    for version in (1, 2):
+        found = tabmill.load("t", version).predict(pl.read_csv("t.csv").head(20))
+        np.testing.assert_allclose(found["probability_Yes"], expected[str(version)], atol=0.02)
+    was_test = set(Project.at().registry("t").version(2).rows("test.parquet")["id"])
+    write(pl.read_csv("t.csv").reverse(), seed=9)
+    assert set(pl.read_parquet(stage("split").folder / "test.parquet")["id"]) == was_test
+    assert cli("rollback", "t")[0] == 0

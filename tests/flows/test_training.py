@@ -1,0 +1,272 @@
+"""Hard tables, contracts and SQL, from a file to a model."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from tables import churn, run, stage, trained, write
+
+import tabmill
+from tabmill.errors import TabmillError
+
+pytestmark = pytest.mark.usefixtures("folder")
+CONTRACT = """
+import pandera.polars as pa
+import polars as pl
+
+class Rows(pa.DataFrameModel):
+    id: str = pa.Field(unique=True)
+    age: float = pa.Field(ge=0, le=120, nullable=True)
+    plan: str = pa.Field(isin=["basic", "plus", "premium"])
+
+    @pa.dataframe_check
+    def not_both_extreme(cls, data):
+        return data.lazyframe.select(pl.col("noise") < 50)
+"""
+
+
+def contract(text=CONTRACT):
+    Path("schemas").mkdir(exist_ok=True)
+    Path("schemas/t.py").write_text(text)
+
+
+def changed(frame, **cells):
+    """The frame with some cells replaced, given as column=(row, value)."""
+    return frame.with_columns(
+        frame[name].clone().scatter(row, value) for name, (row, value) in cells.items()
+    )
+
+
+def test_test_rows_change_nothing_that_is_learned(folder, monkeypatch):
+    predictions = []
+    for place, held in [("a", churn(80, 1, 400)), ("b", churn(80, 2, 400).with_columns(age=90.0))]:
+        (folder / place).mkdir()
+        monkeypatch.chdir(folder / place)
+        held.write_csv("held.csv")
+        found = trained(churn(200), split={"test": "held.csv"}, models="auto", imbalance="smote")
+        predictions.append((found.cv_score, tabmill.load("t", 1).predict(churn(50, 3)).rows()))
+    assert predictions[0] == predictions[1]
+
+
+@pytest.mark.parametrize("sql", [None, "SELECT * FROM source"])
+def test_awkward_names_train_and_score_as_themselves(sql):
+    names = [
+        "a,b",
+        "x[0]",
+        "default",
+        "年齢",
+        "foo",
+        "Foo",
+        '<script>"q"',
+        "$x$",
+        "class",
+        "1st",
+        "a\\b",
+    ]
+    rng = np.random.default_rng(0)
+    frame = churn(200).with_columns(pl.Series(name, rng.normal(size=200)) for name in names)
+    frame = frame.with_columns(pl.col("churned").replace({"Yes": "<b>$y$", "No": "'n"}))
+    found = trained(frame, sql=sql)
+    assert set(names) <= set(stage("split").state["features"])
+    assert tabmill.load("t").predict(frame).columns == [
+        "prediction",
+        "probability_'n",
+        "probability_<b>$y$",
+    ]
+    page = Path(found.report).read_text()
+    assert "<script>" not in page
+    assert "&lt;script&gt;" in page
+
+
+def test_empty_columns_and_missing_targets_are_counted():
+    frame = churn(200).with_columns(empty=None, once=pl.when(pl.int_range(200) < 3).then("noise"))
+    found = trained(changed(frame, churned=([3, 4], None)), models="auto")
+    assert found.excluded["empty"] == "it is empty"
+    assert found.rows["rejected"] == 2
+    assert found.rows["train"] + found.rows["test"] == 198
+
+
+@pytest.mark.parametrize("models", ["auto", {"logistic": {}, "knn": {}}], ids=str)
+def test_classes_of_five_four_and_one(models):
+    frame = churn(10).with_columns(churned=pl.Series(list("aaaaabbbbc")))
+    assert any('"c" has only 1 row' in note for note in trained(frame, models=models).notes)
+    assert "probability_c" in tabmill.load("t", 1).predict(frame).columns
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (churn().with_columns(churned=pl.lit("No")), "only one class"),
+        (churn(3), "3 usable rows"),
+        (churn().clear(), "no rows"),
+    ],
+)
+def test_refusals(frame, message):
+    with pytest.raises(TabmillError, match=message):
+        trained(frame)
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "keys", "positive"),
+    [
+        ("Yes", "No", {}, "Yes"),
+        ("TRUE", "FALSE", {}, "TRUE"),
+        ("1", "-1", {}, "1"),
+        ("2", "1", {}, "1"),
+        ("Yes", "No", {"positive": "No"}, "No"),
+    ],
+)
+def test_labels_and_the_positive_class(yes, no, keys, positive):
+    frame = churn(200).with_columns(
+        churned=pl.when(pl.col("age") + 9 * pl.col("noise") > 35)
+        .then(pl.lit(yes))
+        .otherwise(pl.lit(no))
+    )
+    assert trained(frame, **keys).positive == positive
+    assert set(tabmill.load("t").predict(frame)["prediction"].cast(pl.String)) == {yes, no}
+
+
+def test_keep_overrules_the_leak_screen():
+    write(churn().with_columns(status=pl.col("churned") == "Yes"))
+    assert "status" in stage("split").state["excluded"]
+    write(keep="status")
+    assert "status" in stage("split").state["features"]
+
+
+def test_rejected_rows_are_listed_with_line_column_value_and_rule():
+    contract()
+    frame = changed(
+        churn(), age=([0, 9], [-4.0, None]), plan=(1, "gold"), id=(3, "C000002"), noise=(5, 99.0)
+    )
+    write(frame)
+    result = stage("validated")
+    assert result.facts["rows"] == 396
+    assert pl.read_csv(result.facts["rejected rows"]).drop("file").rows() == [
+        (2, "age", "-4", "greater_than_or_equal_to(0)"),
+        (3, "plan", "gold", "isin(['basic', 'plus', 'premium'])"),
+        (5, "id", "C000002", "is unique"),
+        (7, "", None, "not_both_extreme"),
+    ]
+
+
+def test_uniqueness_holds_across_batches():
+    contract()
+    churn(100).write_csv("a.csv")
+    churn(100, 1, first_id=98).write_csv("b.csv")
+    write(source="*.csv")
+    assert stage("validated").facts["rejected"] == 2
+
+
+def test_a_drafted_contract_passes_next_months_rows():
+    write(churn())
+    stage("validated")
+    write(changed(churn(3000, 1), plan=(0, "gold"), age=(1, None)).with_columns(new=1))
+    result = stage("validated")
+    assert result.facts["rejected"] == 0
+    assert '"new"' in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda f: f.drop("age"), 'no column "age"'),
+        (lambda f: f.with_columns(pl.col("age") * 100), "age less_than"),
+        (lambda f: f.with_columns(age=None), '"age" is missing in 100%'),
+        (lambda f: f.with_columns(age="plan"), "age is of type"),
+        (lambda f: f.with_columns(plan="region"), '"plan" holds none of its usual values'),
+    ],
+)
+def test_a_drafted_contract_stops_a_broken_export_and_publishes_nothing(damage, message, folder):
+    write(churn())
+    before = stage("validated").folder
+    write(damage(churn()))
+    with pytest.raises(TabmillError, match=message):
+        stage("model")
+    assert list(before.parent.iterdir()) == [before]
+
+
+def test_a_join_keeps_the_scored_files_order_and_reads_lookups_afresh():
+    frame = churn(300)
+    frame.drop("age").write_csv("main.csv")
+    frame.select("id", "age").reverse().write_csv("ages.csv")
+    sql = (
+        "WITH j AS (SELECT p.plan, p.churned, a.age FROM ages a JOIN people p USING (id)) SELECT "
+        "age, plan, churned FROM j ORDER BY age"
+    )
+    write(source={"people": "main.csv", "ages": "ages.csv"}, sql=sql)
+    assert run().test_score > 0.75
+    pl.DataFrame({"id": ["old", "young"], "age": [70, 15]}).write_csv("ages.csv")
+    with pytest.warns(UserWarning, match="No prediction for 1 row"):
+        found = tabmill.load("t").predict(
+            pl.DataFrame({"id": ["old", "nobody", "young"], "plan": "plus"})
+        )
+    assert found["prediction"].to_list() == ["Yes", None, "No"]
+    assert "leaves this row out" in found["problem"][1]
+
+
+def test_sql_that_aggregates_a_joined_table_still_traces_rows():
+    frame = churn(200)
+    pl.concat([frame, frame]).select("id", "age").write_csv("visits.csv")
+    sql = (
+        "SELECT s.id, s.churned, avg(v.age) AS mean_age FROM source s JOIN visits v USING (id) "
+        "GROUP BY ALL"
+    )
+    write(frame.drop("age"), source={"source": "t.csv", "visits": "visits.csv"}, sql=sql, key="id")
+    run()
+    assert (
+        tabmill.load("t").predict(frame.reverse().select("id"))["id"].equals(frame["id"].reverse())
+    )
+
+
+def test_the_sql_is_tried_on_a_sample():
+    sql = """SELECT *, avg((churned = 'Yes')::INT) OVER (PARTITION BY plan) AS rate,
+        age - avg(age) OVER () AS centred FROM source"""
+    found = trained(churn(), sql=sql)
+    assert found.excluded["rate"] == "the SQL computes it from the target"
+    assert '"centred" changes with the other rows' in found.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("SELECT * FROM source WHERE churned IS NOT NULL", "Move that filter to `where`"),
+        ("SELECT agee FROM source", "agee"),
+        ("SELEC 1", "syntax error"),
+        ("DROP TABLE source", "one SELECT"),
+        ("SELECT DISTINCT plan, churned FROM source", "needs a `key`"),
+    ],
+)
+def test_sql_refusals_name_the_file(sql, message):
+    with pytest.raises(TabmillError, match=f"(?s)sql/t.sql: .*{message}"):
+        trained(churn(), sql=sql)
+
+
+def test_a_target_made_in_sql_needs_no_label_to_score():
+    found = trained(churn(), sql="SELECT *, churned = 'Yes' AS gone FROM source", target="gone")
+    assert "churned" in found.excluded
+    assert tabmill.load("t").predict(churn(5).drop("churned"))["prediction"].dtype == pl.Boolean
+
+
+def test_where_filters_training_rows_only():
+    found = trained(churn(), where="age > 30")
+    assert found.rows["train"] + found.rows["test"] == (churn()["age"] > 30).sum()
+    assert tabmill.load("t").predict(churn())["prediction"].null_count() == 0
+
+
+def test_sgd_learns_from_rows_beyond_the_memory_limit(monkeypatch):
+    monkeypatch.setenv("TABMILL_MEMORY", "4MB")
+    found = trained(churn(10_000), models={"sgd": {"alpha": 0.01}})
+    assert any("learned from all 8,000" in note for note in found.notes)
+    assert found.test_score > 0.8
+
+
+def test_curves_tell_underfit_overfit_and_generalizes():
+    frame = churn(400, target="spend")
+    for models, verdict in [
+        ({"dummy": {}}, "underfit"),
+        ({"knn": {"n_neighbors": 1}}, "overfit"),
+        ({"linear": {}}, "generalizes"),
+    ]:
+        write(frame, target="spend", models=models, learning_curve=True)
+        assert stage("learning_curve").facts["verdict"] == verdict
