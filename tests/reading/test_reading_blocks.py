@@ -14,7 +14,7 @@ TABLE = "n,x\n" + "".join(f"r{n},{n}\n" for n in NUMBERS)
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 900)
-    monkeypatch.setattr(json_lines, "BLOCK_ROWS", 2)
+    monkeypatch.setattr(json_lines, "BLOCK_CELLS", 2)
 
 
 @pytest.mark.parametrize(

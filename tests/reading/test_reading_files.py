@@ -120,9 +120,9 @@ def test_a_sheet_has_titles_and_footers_like_a_file(read_path, folder):
 
 
 def test_a_sheet_keeps_its_numbers_whatever_its_text_says(read_path, folder):
-    rows = [["a", "b", "c", "d"], [1.234, "0,5", 1.2345678901234e-07, True]]
+    rows = [["a", "b", "c", "d"], [1.234, "0,5", 1.2345678901234e-07, "12.000"]]
     path = workbook(folder / "t.xlsx", data=rows)
-    expected = {"a": [1.234], "b": [0.5], "c": [1.2345678901234e-07], "d": [True]}
+    expected = {"a": [1.234], "b": [0.5], "c": [1.2345678901234e-07], "d": [12000]}
     assert read_path(path).columns == read_path(path, decimal=",").columns == expected
 
 

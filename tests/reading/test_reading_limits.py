@@ -18,6 +18,8 @@ def test_too_many_columns(read_text, read_path, folder, monkeypatch):
         read_text(",".join(WIDE))
     with pytest.raises(TabmillError, match=message):
         read_text(json.dumps(dict.fromkeys(WIDE, 1)), name="t.jsonl")
+    with pytest.raises(TabmillError, match="2,000,001 columns"):
+        read_text('"a,b"' + "," * 2_000_000)
     monkeypatch.setattr(limits, "COLUMNS", 1)
     pl.DataFrame({"a": [1], "b": [2]}).write_parquet("t.parquet")
     with pytest.raises(TabmillError, match="2 columns, and the limit is 1"):

@@ -92,6 +92,12 @@ def test_spellings_of_a_word_are_merged_and_reported(read_cells):
     assert '"No " without the padding' in result.notes
 
 
+def test_free_text_is_left_as_written(read_cells):
+    cells = [f"word {n}" for n in range(3000)]
+    cells[1] = cells[0].upper()
+    assert read_cells(cells)["x"] == cells
+
+
 def test_dates_that_fit_both_orders_wait_for_the_option(read_cells):
     cells = ["01/01/2024", "01/02/2024"]
     result = read_cells(cells)

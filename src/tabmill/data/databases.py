@@ -4,6 +4,7 @@ import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,13 @@ def _fetch(cursor: Any) -> Iterator[pl.DataFrame]:
         raise TabmillError("the query gives two columns the same name. Rename one with AS.")
     while True:
         rows = cursor.fetchmany(_BATCH_ROWS)
-        cells = [[None if value is None else str(value) for value in row] for row in rows]
+        cells = [[_as_cell(value) for value in row] for row in rows]
         yield pl.DataFrame(cells, schema, orient="row")
         if len(rows) < _BATCH_ROWS:
             return
+
+
+def _as_cell(value: object) -> str | None:
+    if isinstance(value, Decimal) and "." in str(value):
+        value = float(value)  # As text, 12.000 could be taken for twelve thousand.
+    return None if value is None else str(value)

@@ -82,8 +82,9 @@ def _head(stream: TextIO) -> list[str]:
     lines: list[str] = []
     size = 0
     for line in itertools.islice(lines_of(stream), 5 * HEAD_ROWS):
-        if len(line) > limits.CELL_CHARACTERS and '"' not in line:  # Too long to parse first.
-            require_width(max(map(line.count, _SEPARATORS)) + 1)
+        if len(line) > limits.CELL_CHARACTERS:  # Millions of fields take too long to parse first.
+            unquoted = re.sub(r'"[^"]*"', "", line)
+            require_width(max(map(unquoted.count, _SEPARATORS)) + 1)
         lines.append(line)
         size += len(line)
         if size > _HEAD_CHARACTERS and len(lines) >= 5:

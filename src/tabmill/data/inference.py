@@ -70,7 +70,9 @@ class Evidence:
         return misfits <= STRAY_SHARE * self.total or (misfits == 1 and self.total > 3)
 
 
-def decide(name: str, counts: Counter[str], source: Source, decimal: Mark | None) -> Decision:
+def decide(
+    name: str, counts: Counter[str], source: Source, decimal: Mark | None, free_text: bool
+) -> Decision:
     """`decimal` is the mark that the file's other columns show, if they agree on one."""
     evidence = Evidence(counts, source.missing)
     decision = None
@@ -79,7 +81,10 @@ def decide(name: str, counts: Counter[str], source: Source, decimal: Mark | None
             decision = _number(name, evidence, source, decimal) or _moment(name, evidence, source)
         else:
             decision = _boolean(evidence)
-    decision = decision or _text(name, counts, source)
+    if decision is None:
+        # Spellings are merged only where all of them have been counted, and so can be reported.
+        many = free_text or len(counts) > MANY_LEVELS / 2
+        decision = Decision(Format("text")) if many else _text(name, counts, source)
     return replace(decision, format=replace(decision.format, missing=source.missing))
 
 
@@ -112,8 +117,9 @@ def _number(name: str, evidence: Evidence, source: Source, decimal: Mark | None)
 
 
 def _possible_marks(evidence: Evidence, source: Source) -> tuple[Mark, ...]:
-    if source.separator is None and evidence.matching(r",|\..*\.").is_empty():
-        return (".",)  # A workbook, a database or JSON holds numbers, whatever the locale.
+    # A workbook, a database or JSON holds true numbers, and none prints like 1,5 or 12.000.
+    if source.separator is None and evidence.matching(r",|\..*\.|\.\d\d0\b").is_empty():
+        return (".",)
     if source.decimal:
         return (source.decimal,)
     return MARKS if len(evidence.matching(r",|\.\d{3}\b")) else (".",)
@@ -216,8 +222,6 @@ def _fitting_patterns(evidence: Evidence, days: list[str]) -> Format:
 
 def _text(name: str, counts: Counter[str], source: Source) -> Decision:
     """Text, with one spelling for each word."""
-    if len(counts) > MANY_LEVELS / 2:
-        return Decision(Format("text"))
     plain = Format("text", missing=source.missing)
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for cell, count in sorted(counts.items()):

@@ -26,6 +26,8 @@ class Survey:
     cells: Counter[str] = field(default_factory=Counter)
     misfits: Counter[str] = field(default_factory=Counter)
     dtypes: set[pl.DataType] = field(default_factory=set)
+    free_text: bool = False
+    """Whether there are too many different cells to count them all."""
 
     @classmethod
     def of(
@@ -39,9 +41,10 @@ class Survey:
             survey.cells = _sample(cells)
             return survey
         textual = tried is not None and tried.type == "text"
-        few_levels = textual and cells.head(2 * MANY_LEVELS).n_unique() <= MANY_LEVELS
-        survey.cells = _count(cells) if few_levels else _sample(cells)
-        if textual and not few_levels:
+        if textual or tried is None:
+            survey.free_text = cells.head(2 * MANY_LEVELS).n_unique() > MANY_LEVELS
+        survey.cells = _count(cells) if textual and not survey.free_text else _sample(cells)
+        if textual and survey.free_text:
             survey.cells.update(_settling(cells, next(iter(survey.cells), "")))
         if tried is not None and tried.type in ("integer", "float"):
             survey.cells.update(_codes(cells))
@@ -55,6 +58,7 @@ class Survey:
             other.misfits if len(self.misfits) < _MOST_CELLS else _thinned(other.misfits)
         )
         self.dtypes |= other.dtypes
+        self.free_text |= other.free_text
 
     @property
     def counts(self) -> Counter[str]:
@@ -69,7 +73,7 @@ class Survey:
             types = {type_of(dtype) for dtype in self.dtypes}
             if len(types) == 1 or types == {"integer", "float"}:
                 return Decision(Format(min(types), missing=source.missing))
-        return decide(name, self.counts, source, decimal)
+        return decide(name, self.counts, source, decimal, self.free_text)
 
 
 def decide_all(surveys: dict[str, Survey], source: Source) -> dict[str, Decision]:
