@@ -29,6 +29,8 @@ _DATE_LIKE = (
     r"|^\d\d?[- ]?[A-Za-z]{3,9}[- ]?\d\d"
     r"|^[A-Za-z]{3,9} \d\d?,? \d{4}"
 )
+_DECIMAL_POINT = r"\.(?:\d\d?|\d{4,})$|^-?0\.\d"
+"""A point that cannot be one between thousands."""
 _SETTLE_DECIMAL = 'Settle it with `decimal: ","` or `decimal: "."` under `source`.'
 
 
@@ -94,6 +96,17 @@ def _number(name: str, evidence: Evidence, source: Source, decimal: Mark | None)
         return None
     if not evidence.cells.cast(pl.Int64, strict=False).has_nulls():
         return Decision(Format("integer"))
+    floats = evidence.cells.cast(pl.Float64, strict=False)
+    plain = not floats.has_nulls() and floats.is_finite().all()
+    if plain and source.decimal != "," and evidence.cells.str.contains(_DECIMAL_POINT).any():
+        return Decision(Format("float"), shows_decimal="." if source.separator else None)
+    return _formatted_number(name, evidence, source, decimal)
+
+
+def _formatted_number(
+    name: str, evidence: Evidence, source: Source, decimal: Mark | None
+) -> Decision | None:
+    """Numbers with grouped digits, a decimal comma, signs of money or stray words among them."""
     misfits = {m: evidence.misfits(Format("float", m)) for m in _possible_marks(evidence, source)}
     mark = min(misfits, key=misfits.__getitem__)
     if not evidence.tolerates(misfits[mark]) or _holds_codes(evidence, Format("float", mark)):
@@ -113,7 +126,8 @@ def _number(name: str, evidence: Evidence, source: Source, decimal: Mark | None)
     money = len(evidence.matching(r"\p{Sc}"))
     whole = not money and evidence.misfits(Format("integer", mark)) == misfits[mark]
     chosen = Format("integer" if whole else "float", mark, strays=misfits[mark] > 0)
-    return Decision(chosen, notes, mark if len(marked) and not unsure else None, unsure)
+    proves = len(marked) and not unsure and (mark == "," or source.separator is not None)
+    return Decision(chosen, notes, mark if proves else None, unsure)
 
 
 def _possible_marks(evidence: Evidence, source: Source) -> tuple[Mark, ...]:
