@@ -81,7 +81,7 @@ def parser() -> argparse.ArgumentParser:
     inspect.add_argument("--sheet", help="a workbook's sheet")
     inspect.add_argument("--table", help="a database's table")
     inspect.add_argument(
-        "--dates", choices=["day_first", "month_first"], help="how to read 01/02/2024"
+        "--dates", choices=["day_first", "month_first", "year_first"], help="how to read 01/02/2024"
     )
     inspect.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark")
     inspect.add_argument(

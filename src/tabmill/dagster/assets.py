@@ -23,9 +23,9 @@ RESOURCE = "tabmill"
 class RunOptions(dg.ConfigurableResource[Any]):
     """What the Launchpad can override for one run."""
 
-    budget: float | None = Field(None, description="Seconds for the run.")
-    cluster: str | None = Field(None, description="A Dask scheduler's address, or `local`.")
-    files: list[str] = Field([], description="Score only these of the waiting files.")
+    budget: float | None = Field(default=None, description="Seconds for the run.")
+    cluster: str | None = Field(default=None, description="A Dask scheduler's address, or `local`.")
+    files: list[str] = Field(default=[], description="Score only these of the waiting files.")
 
 
 def asset_key(name: str, stage: str) -> dg.AssetKey:

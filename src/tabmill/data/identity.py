@@ -71,7 +71,7 @@ def _look_up(hashes: Hashes, ordered: Hashes) -> tuple[NDArray[np.intp], Mask]:
 def occurrence_hashes(hashes: Hashes) -> Hashes:
     """Tells the first, second and later repeats of a row apart."""
     nth = pl.DataFrame({"h": hashes}).select(pl.int_range(pl.len(), dtype=pl.UInt64).over("h"))
-    return hashes + nth.to_series().to_numpy() * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(hashes + nth.to_series().to_numpy() * np.uint64(0x9E3779B97F4A7C15))
 
 
 def repeats_are_natural(sample: pl.DataFrame, rows: int) -> bool:

@@ -81,7 +81,7 @@ def _parquet(table: Table) -> str:
 
 def _expose(database: duck.Connection, tables: Tables, with_rows: bool) -> dict[str, str]:
     """Make a view of each source. Returns the names that DuckDB changed, such as Foo beside foo."""
-    renamed = {}
+    renamed: dict[str, str] = {}
     for position, (name, table) in enumerate(tables.items()):
         hidden = [c for c in BOOKKEEPING if not (c == ROW and with_rows and position == 0)]
         rows = f"SELECT * EXCLUDE ({', '.join(hidden)}) FROM {_parquet(table)}"

@@ -17,7 +17,7 @@ def rows_that_fit(table: Table) -> int:
     head = table.head(2_000).select(list(table.schema))
     text = [column for column in head if column.dtype == pl.String]
     cells = head.width + sum(
-        min(c.n_unique(), 12) + c.str.len_bytes().sum() / len(c) / 4 for c in text
+        min(c.n_unique(), 12) + int(c.str.len_bytes().sum()) / len(c) / 4 for c in text
     )
     return max(2_000, int(limits.memory_bytes() / _BYTES_A_CELL / max(cells, 25)))
 

@@ -1,7 +1,7 @@
 """Deals rows to the training and test sides."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import polars as pl
@@ -105,7 +105,7 @@ def _at_random(
             taken = min(taken, len(new) - 1)
         by_unit[new] = TRAIN
         by_unit[new[:taken]] = TEST
-    return by_unit[units]
+    return np.asarray(by_unit[units])
 
 
 def _by_time(
@@ -117,7 +117,7 @@ def _by_time(
             "shows how it was read."
         )
     values = times.to_physical()
-    cut = values.quantile(1 - share, "higher")
+    cut: Any = values.quantile(1 - share, "higher")
     if cut == values.min():
         cut = values.filter(values > cut).min()
     if cut is None:
@@ -130,9 +130,9 @@ def _by_time(
     sides = np.where(late, np.where(by_unit[units] == TRAIN, 0, TEST), TRAIN * dated).astype(
         np.int8
     )
-    if undated := np.count_nonzero(~dated):
+    if undated := int(np.count_nonzero(~dated)):
         notes.append(f'Set aside for having no "{times.name}": {counted(undated, "row")}.')
-    if stranded := np.count_nonzero(late & (sides == 0)):
+    if stranded := int(np.count_nonzero(late & (sides == 0))):
         notes.append(
             f"Set aside: {counted(stranded, 'row')} from the test period that were trained on "
             "before or share a group with a training row."

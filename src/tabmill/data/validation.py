@@ -59,7 +59,9 @@ def _repeats(table: Table, columns: list[str]) -> np.ndarray:
     """Every row but the first with its values. Missing values do not count as repeats."""
     first = first_of_each(row_hashes(table, columns))
     complete = table.scan().select(pl.all_horizontal(pl.col(columns).is_not_null())).collect()
-    return (first != np.arange(len(first), dtype=first.dtype)) & complete.to_series().to_numpy()
+    return np.asarray(
+        (first != np.arange(len(first), dtype=first.dtype)) & complete.to_series().to_numpy()
+    )
 
 
 def _other_failures(

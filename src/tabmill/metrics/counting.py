@@ -43,7 +43,7 @@ def accuracy(counts: np.ndarray) -> np.ndarray:
 
 
 def error_rate(counts: np.ndarray) -> np.ndarray:
-    return 1 - accuracy(counts)
+    return np.asarray(1 - accuracy(counts))
 
 
 def balanced_accuracy(counts: np.ndarray) -> np.ndarray:

@@ -70,7 +70,7 @@ class Boosting(BaseEstimator):  # type: ignore[misc]
         self, x: Any, y: np.ndarray, weights: np.ndarray | None, x_valid: Any, sizes: list[int]
     ) -> Iterator[np.ndarray]:
         """Boost up to each size in turn and yield the output there. End with `keep`."""
-        vars(self).pop("trees_", None)
+        self.trees_: np.ndarray | None = None
         if isinstance(self, ClassifierMixin):
             self.classes_, y = np.unique(y, return_inverse=True)
         engine = lightgbm()
@@ -116,10 +116,10 @@ class Boosting(BaseEstimator):  # type: ignore[misc]
         return self
 
     def __getstate__(self) -> Params:
-        return vars(self) | ({"engine_": None} if hasattr(self, "trees_") else {})
+        return vars(self) | ({"engine_": None} if getattr(self, "trees_", None) is not None else {})
 
     def _output(self, x: Any) -> np.ndarray:
-        if self.engine_ is None:
+        if self.engine_ is None and self.trees_ is not None:
             pieces = self.trees_.tobytes().decode().split(_END)
             self.engine_ = [lightgbm().Booster(model_str=piece + _END) for piece in pieces]
         engine = self.engine_
@@ -197,7 +197,7 @@ class BoostingRegressor(RegressorMixin, Boosting):  # type: ignore[misc]
 def _dense(x: Any) -> np.ndarray:
     """scikit-learn's booster takes no sparse matrix, and no column that is all missing."""
     values = x.toarray() if sparse.issparse(x) else x
-    return np.nan_to_num(values, nan=-1e30)
+    return np.asarray(np.nan_to_num(values, nan=-1e30))
 
 
 def _prefixes(boosters: list[Estimator], problem: Problem) -> list[np.ndarray]:

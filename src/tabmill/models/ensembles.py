@@ -15,7 +15,8 @@ def _member(entry: str | Params, shape: Shape) -> tuple[str, Estimator]:
     """A family's name, or a mapping from one name to its parameters."""
     from tabmill.models import FAMILIES  # The registry imports this module.
 
-    [(name, params)] = entry.items() if isinstance(entry, dict) else [(entry, {})]
+    named: Params = entry if isinstance(entry, dict) else {entry: {}}
+    [(name, params)] = named.items()
     if name not in FAMILIES:
         raise TabmillError(f'unknown model "{name}". {suggest(str(name), FAMILIES)}')
     return name, FAMILIES[name].build(params or {}, shape, 0, [])

@@ -50,7 +50,8 @@ class Matrix:
 def dense(values: Values) -> np.ndarray:
     if not sparse.issparse(values):
         return np.asarray(values)
-    require_room(*values.shape, "Use a model or step that takes sparse input, or `max_levels`.")
+    rows, columns = values.shape
+    require_room(rows, columns, "Use a model or step that takes sparse input, or `max_levels`.")
     return np.asarray(values.toarray())
 
 

@@ -62,7 +62,7 @@ class Numbers:
         missing = np.isnan(x)
         out[:, width:] = missing[:, self.flagged]
         np.copyto(x, self.fills, where=missing)
-        for i in self.knees.nonzero()[0]:
+        for i in self.knees.nonzero()[0].tolist():
             x[:, i] = np.arcsinh(x[:, i] / self.knees[i])
         x -= self.centres
         x /= self.spreads

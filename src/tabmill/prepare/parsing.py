@@ -11,7 +11,7 @@ from tabmill.prepare.step import ColumnStep, Context
 Part = Literal["elapsed", "year", "month", "day", "weekday", "day_of_year", "hour", "minute"]
 _PARTS: list[Part] = ["elapsed", "year", "month", "day", "weekday", "day_of_year", "hour", "minute"]
 _AMOUNT = r"^([-+]?\d+(?:\.\d+)?) ?([^\d\s.,+-][^\d\s]{0,7})$"
-_SCALES = [
+_SCALES: list[dict[str, float]] = [
     {"kb": 1, "mb": 1024, "gb": 1024**2, "tb": 1024**3},
     {"mg": 1, "g": 1e3, "kg": 1e6, "oz": 28349.5, "lb": 453592.4, "lbs": 453592.4},
     {"mm": 1, "cm": 10, "m": 1e3, "km": 1e6},

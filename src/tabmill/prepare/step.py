@@ -34,7 +34,7 @@ class Context:
         """The target as columns of numbers: itself, or one indicator for each class needed."""
         if self.classes <= 2:
             return self.y.astype(float)[:, None]
-        return np.eye(self.classes)[self.y]
+        return np.asarray(np.eye(self.classes)[self.y])
 
 
 class Learned(Protocol):

@@ -151,7 +151,7 @@ _SHAPES = {"length": ".", "digits": r"\d", "capitals": r"\p{Lu}", "words": r"\S+
 def _shape(cells: pl.Series) -> np.ndarray:
     text = pl.first().fill_null("").str.head(LONGEST)
     counts = {name: text.str.count_matches(pattern) for name, pattern in _SHAPES.items()}
-    return np.log1p(cells.to_frame().select(**counts).to_numpy().astype(float)) / 2
+    return np.asarray(np.log1p(cells.to_frame().select(**counts).to_numpy().astype(float)) / 2)
 
 
 class TextScore(Tfidf):

@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#8a8f98"
 _STYLE: Any = {
@@ -25,7 +26,7 @@ _STYLE: Any = {
     "axes.titlesize": 10,
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-5, 7),
-    "axes.prop_cycle": matplotlib.cycler(color=[BLUE, ORANGE, "#2e8b57", GREY]),
+    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, "#2e8b57", GREY]),
     "legend.frameon": False,
 }
 _WIDTH = 4.8
