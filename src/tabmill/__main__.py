@@ -1,3 +1,3 @@
-from tabmill.cli import main
+from tabmill.cli import launch
 
-raise SystemExit(main())
+launch()

@@ -74,12 +74,12 @@ def test_a_click_materializes_titanic_and_its_figures_show(page, ui):
     page.route(lambda url: not url.startswith(address), lambda route: route.abort())
     page.goto(f"{address}/runs")
     expect(page.get_by_text("wine_train").first).to_be_visible(timeout=60_000)
-    page.goto(f"{address}/asset-groups/titanic")
-    with suppress(Exception):  # Dagster's own welcome, where it shows one.
-        page.get_by_role("button", name="Skip").click(timeout=2_000)
+    page.goto(f"{address}/locations/definitions.py/jobs/titanic_train")
     page.get_by_role("button", name="Materialize all").click(timeout=60_000)
-    until(lambda: len(successes()) == 2)
+    expect(page.get_by_text("Launched run")).to_be_visible(timeout=60_000)
+    until(lambda: "titanic_train" in {run.job_name for run in successes()}, 90)
     page.goto(f"{address}/assets/titanic/evaluation")
+    page.get_by_text("Show Markdown").first.click(timeout=60_000)
     figure = page.locator('img[src^="data:image/svg"]').first
     expect(figure).to_be_visible(timeout=60_000)
     assert figure.evaluate("image => image.naturalWidth") > 300

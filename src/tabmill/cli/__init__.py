@@ -1,12 +1,29 @@
 """The command line. Results go to stdout; progress, warnings and errors go to stderr."""
 
 import errno
+import gc
+import os
 import sys
 import time
 from collections.abc import Sequence
+from typing import NoReturn
 
 from tabmill.cli.arguments import parser
 from tabmill.errors import TabmillError
+
+_INTERRUPTED = 130
+
+
+def launch() -> NoReturn:
+    """The `tabmill` command."""
+    # Imports make a million objects that all stay, and collecting among them costs half a second.
+    gc.set_threshold(200_000)
+    code = main()
+    if code == _INTERRUPTED:
+        sys.stdout.flush()
+        os._exit(code)  # Without waiting for the fits that are under way.
+    gc.freeze()
+    sys.exit(code)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except TabmillError as error:
         return _fail(str(error))
     except KeyboardInterrupt:
-        return _fail("interrupted. Nothing was left half-written.", 130)
+        return _fail("interrupted. Nothing was left half-written.", _INTERRUPTED)
     except Exception as error:
         if "No space left" in str(error) or "disk is full" in str(error):
             return _fail(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import dagster as dg
 import polars as pl
 
-from tabmill.dagster.metadata import image
+from tabmill.dagster.metadata import images
 from tabmill.data.table import Table, user_columns
 from tabmill.project.project import Project
 from tabmill.stages.graph import open_run
@@ -32,4 +32,4 @@ def figure_metadata(figure: "Figure") -> dg.MarkdownMetadataValue:
     from tabmill.report.canvas import as_svg, text_as_text
 
     with text_as_text():
-        return image(as_svg(figure))
+        return images(as_svg(figure))

@@ -20,6 +20,8 @@ from tabmill.stages.run import Overrides, Run
 _SETTINGS = """\
 telemetry:
   enabled: false
+nux:
+  enabled: false
 concurrency:
   runs:
     max_concurrent_runs: 2

@@ -25,7 +25,8 @@ def materialization(result: Result, blocking: bool) -> dg.MaterializeResult[None
     if result.notes:
         metadata["notes"] = _table(pl.DataFrame({"note": result.notes}))
     metadata |= {title: _table(table) for title, table in result.tables.items() if table.height}
-    metadata |= {f"{title} (figure)": image(svg) for title, svg in result.figures.items()}
+    if result.figures:  # In one value, so that one click shows them all.
+        metadata = {"figures": images(*result.figures.values())} | metadata
     return dg.MaterializeResult(
         metadata=metadata,
         data_version=dg.DataVersion(result.fingerprint),
@@ -40,9 +41,10 @@ def check_result(check: Check, blocking: bool) -> dg.AssetCheckResult:
     )
 
 
-def image(svg: str) -> dg.MarkdownMetadataValue:
+def images(*svgs: str) -> dg.MarkdownMetadataValue:
+    encoded = (base64.b64encode(svg.encode()).decode() for svg in svgs)
     return dg.MetadataValue.md(
-        f"![figure](data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()})"
+        " ".join(f"![figure](data:image/svg+xml;base64,{e})" for e in encoded)
     )
 
 

@@ -202,10 +202,10 @@ def _regular(text: str, separator: str, names: list[str], line: int) -> pl.DataF
         )
     except pl.exceptions.PolarsError:
         return None
-    ends = np.flatnonzero(codes == ord("\n"))
-    if block.height != len(ends) + (data[-1:] != b"\n"):
+    if block.height != np.count_nonzero(codes == ord("\n")) + (data[-1:] != b"\n"):
         return None
-    if np.diff(ends, prepend=0, append=len(data)).max() > limits.CELL_CHARACTERS:
+    stride = limits.CELL_CHARACTERS // 2  # A cell past the limit would span a whole stride.
+    if any(data.find(b"\n", at, at + stride) < 0 for at in range(0, len(data) - stride, stride)):
         return None
     if quoted and np.count_nonzero(codes == ord('"')) % 2:
         return None

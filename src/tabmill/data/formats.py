@@ -1,7 +1,9 @@
 """How one column's cells become values. A model stores these, and scoring reuses them."""
 
+import functools
 import unicodedata
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
@@ -63,8 +65,13 @@ class Format:
         details = [*self.patterns[:2], *(["decimal comma"] if self.decimal == "," else [])]
         return f"{self.type} ({', '.join(details)})" if details else self.type
 
-    def read(self, cells: pl.Series) -> tuple[pl.Series, pl.Series | None]:
-        """The values, and a mask of the cells that did not fit, or None if all did."""
+    def read(
+        self, cells: pl.Series, levels: set[str] | None = None
+    ) -> tuple[pl.Series, pl.Series | None]:
+        """The values, and a mask of the cells that did not fit, or None if all did.
+
+        `levels` are the distinct cells, if the caller has already found them.
+        """
         dtype = DTYPES[self.type]
         if cells.dtype != pl.String:
             if cells.dtype == dtype:
@@ -74,7 +81,7 @@ class Format:
                 return self._unmarked(cells.cast(dtype)), None
             return replace(self, decimal=".").read(as_text(cells))
         if self.type == "text":
-            return self._text(cells), None
+            return self._text(cells, levels), None
         values = self._plain(cells)
         if values is None or values.null_count() > cells.null_count():
             values, misfits = self._thorough(cells, values)
@@ -124,17 +131,18 @@ class Format:
         text = unicodedata.normalize("NFC", cell.strip(PADDING))
         return None if not text or text in self.missing else self.by_fold.get(fold(text), text)
 
-    def _text(self, cells: pl.Series) -> pl.Series:
-        if len(cells) > FEW_ROWS and not self.spellings and _many_levels(cells):
+    def _text(self, cells: pl.Series, levels: set[str] | None) -> pl.Series:
+        if levels is None and len(cells) > FEW_ROWS and not self.spellings and many_levels(cells):
             clean = cells.str.strip_chars(PADDING)
             if (clean.str.len_bytes() != clean.str.len_chars()).any():
                 clean = clean.str.normalize("NFC")
             return clean.set(clean.is_in(["", *self.missing]).fill_null(False), None)
-        changes = {cell: level for cell in distinct(cells) if (level := self.level(cell)) != cell}
+        levels = distinct(cells) if levels is None else levels
+        changes = {cell: level for cell in levels if (level := self.level(cell)) != cell}
         return cells.replace(changes) if changes else cells
 
 
-def _many_levels(cells: pl.Series) -> bool:
+def many_levels(cells: pl.Series) -> bool:
     return cells.head(2 * MANY_LEVELS).n_unique() > MANY_LEVELS / 2
 
 
@@ -204,9 +212,14 @@ def _digits(clean: pl.Series, decimal: str) -> pl.Series:
 
 
 def _moments(cells: pl.Series, patterns: list[str]) -> pl.Series:
-    def parse(pattern: str) -> pl.Expr:
-        moment = pl.first().str.to_datetime(pattern, strict=False, time_unit="us")
-        moment = moment.dt.replace_time_zone(None)
-        return pl.when(moment.dt.year() >= 1000).then(moment)  # %Y would take 24 for the year 24.
+    def parse(pattern: str) -> pl.Series:
+        if ":" in pattern:
+            found = cells.str.to_datetime(pattern, strict=False, time_unit="us")
+            found = found.dt.replace_time_zone(None)
+        else:
+            found = cells.str.to_date(pattern, strict=False)  # Several times faster.
+        found = found.cast(pl.Datetime("us"))
+        too_early = found < datetime(1000, 1, 1)  # %Y would take 24 for the year 24.
+        return found.scatter(too_early.arg_true(), None) if too_early.any() else found
 
-    return cells.to_frame().select(pl.coalesce(map(parse, patterns))).to_series()
+    return functools.reduce(pl.Series.fill_null, map(parse, patterns))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tabmill.data.formats import Format, plain_type
+from tabmill.data.formats import Format, distinct, many_levels, plain_type
 from tabmill.data.layout import is_unnamed
 from tabmill.data.openers import Piece, open_source
 from tabmill.data.respelling import Formats, respell
@@ -149,10 +149,14 @@ class _Pass:
         columns, surveys, problem = [], {}, block[PROBLEM]
         for cells in map(plain_type, block.drop(BOOKKEEPING)):
             name, format = cells.name, self.formats[cells.name]
-            values, unfit = format.read(cells)
+            is_category = (
+                format.type == "text" and cells.dtype == pl.String and not many_levels(cells)
+            )
+            levels = distinct(cells) if is_category else None
+            values, unfit = format.read(cells, levels)
             columns.append(values.alias(name))
             settled = unfit is None and format is self.stored.get(name)
-            surveys[name] = Survey() if settled else Survey.of(cells, format, unfit)
+            surveys[name] = Survey() if settled else Survey.of(cells, format, unfit, levels)
             if unfit is not None and name in self.stored and not format.strays:
                 said = f'{name}: "' + cells.cast(pl.String) + f'" is not a valid {format.type}'
                 problem = problem.fill_null(said.set(~unfit, None))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from tabmill.data.formats import MANY_LEVELS, Format, Mark, as_text, type_of
+from tabmill.data.formats import MANY_LEVELS, Format, Mark, as_text, fold, type_of
 from tabmill.data.inference import CODE, Decision, decide
 from tabmill.data.source import Source
 
@@ -31,7 +31,11 @@ class Survey:
 
     @classmethod
     def of(
-        cls, cells: pl.Series, tried: Format | None = None, unfit: pl.Series | None = None
+        cls,
+        cells: pl.Series,
+        tried: Format | None = None,
+        unfit: pl.Series | None = None,
+        levels: set[str] | None = None,
     ) -> "Survey":
         survey = cls(dtypes={cells.dtype} if cells.null_count() < len(cells) else set())
         if unfit is not None:
@@ -41,9 +45,12 @@ class Survey:
             survey.cells = _sample(cells)
             return survey
         textual = tried is not None and tried.type == "text"
-        if textual or tried is None:
+        if levels is None and (textual or tried is None):
             survey.free_text = cells.head(2 * MANY_LEVELS).n_unique() > MANY_LEVELS
-        survey.cells = _count(cells) if textual and not survey.free_text else _sample(cells)
+        if tried and textual and not survey.free_text:
+            survey.cells = _levels(cells, tried, levels)
+        else:
+            survey.cells = _sample(cells)
         if textual and survey.free_text:
             survey.cells.update(_settling(cells, next(iter(survey.cells), "")))
         if tried is not None and tried.type in ("integer", "float"):
@@ -90,9 +97,18 @@ def decide_all(surveys: dict[str, Survey], source: Source) -> dict[str, Decision
 
 def reads_alike(one: Format, other: Format, survey: Survey) -> bool:
     """Whether a column already read with one format need not be read again with the other."""
-    if one.type == other.type == "text":
+    if one != other and one.type == other.type == "text":
         return all(one.level(cell) == other.level(cell) for cell in survey.cells)
     return replace(one, strays=False, spellings=[]) == replace(other, strays=False, spellings=[])
+
+
+def _levels(cells: pl.Series, tried: Format, levels: set[str] | None) -> Counter[str]:
+    """Every level. Counting is slow, and only matters where spellings may have to be merged."""
+    if levels is None or len(cells) < _MOST_CELLS:
+        return _count(cells)
+    if len(set(map(fold, levels))) < len(levels) or any(tried.level(c) != c for c in levels):
+        return _count(cells)
+    return _sample(cells) | Counter(sorted(levels))
 
 
 def _count(cells: pl.Series) -> Counter[str]:
@@ -102,7 +118,8 @@ def _count(cells: pl.Series) -> Counter[str]:
 
 def _sample(cells: pl.Series) -> Counter[str]:
     cells = cells.drop_nulls()
-    step = max(1, len(cells) // _SAMPLE)
+    # A block this long is one of many, and each misfit is seen whatever the sample holds.
+    step = max(1, len(cells) // (_SAMPLE if len(cells) < _MOST_CELLS else _SAMPLE // 6))
     drawn = Counter(as_text(cells.gather_every(step)).to_list())
     return Counter({cell: count * step for cell, count in drawn.items()})
 
@@ -123,7 +140,7 @@ def _settling(cells: pl.Series, example: str) -> list[str]:
 
 def _codes(cells: pl.Series) -> list[str]:
     """A cast reads 007 as 7 without complaint, so such cells are looked for."""
-    cell, length = pl.first(), pl.first().str.len_bytes()
-    padded_or_zero = (cell < "0") | cell.str.starts_with("0") & ~cell.str.starts_with("0.")
-    suspects = cells.to_frame().filter((length > 18) | (length > 1) & padded_or_zero).to_series()
+    long = cells.str.len_bytes() > 18
+    suspects = cells.filter((cells < "1") | long if long.any() else cells < "1")
+    suspects = suspects.filter(~suspects.str.contains(".", literal=True) & (suspects != "0"))
     return suspects.filter(suspects.str.contains(CODE)).head(5).to_list()

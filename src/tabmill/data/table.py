@@ -41,7 +41,10 @@ class Table:
     def write_part(self, number: int, batch: pl.DataFrame) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         batch.write_parquet(
-            self.folder / f"{number:06}.parquet", compression="lz4", statistics=False
+            self.folder / f"{number:06}.parquet",
+            compression="lz4",
+            statistics=False,
+            row_group_size=1_000_000,
         )
 
     @property

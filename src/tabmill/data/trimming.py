@@ -73,10 +73,11 @@ def _without_filler(block: pl.DataFrame, layout: Layout, tally: _Tally) -> pl.Da
         return pl.col(name).str.strip_chars(" \t\ufeff\x1a").fill_null("")
 
     # The first cell rules out nearly every row, so only a few are looked at whole.
-    first = cell(layout.names[0])
-    suspects = block.lazy().filter((first == "") | (first == layout.header[0])).collect()
-    if suspects.is_empty():
+    first, title = block.to_series(), layout.header[0]
+    odd = (first < "!") | first.str.contains(title or "\ufeff", literal=True) | (first == "\ufeff")
+    if not (odd := odd.fill_null(True)).any():
         return block
+    suspects = block.filter(odd)
     cells = [cell(name) for name in layout.names]
     blank = pl.all_horizontal(c == "" for c in cells) & pl.col(PROBLEM).fill_null(SHORT).eq(SHORT)
     again = pl.all_horizontal(c == title for c, title in zip(cells, layout.header, strict=True))
@@ -88,8 +89,8 @@ def _without_filler(block: pl.DataFrame, layout: Layout, tally: _Tally) -> pl.Da
 
 
 def _lines_like_totals(block: pl.DataFrame) -> list[int]:
-    short = block.lazy().filter(pl.first().str.len_bytes().is_between(3, 16))
-    return short.filter(pl.first().str.contains(_TOTAL)).select(LINE).collect()[LINE].to_list()
+    totals = block.to_series().str.contains(_TOTAL)
+    return block[LINE].filter(totals).to_list() if totals.any() else []
 
 
 class _Ending:

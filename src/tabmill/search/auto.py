@@ -7,17 +7,18 @@ import numpy as np
 
 from tabmill import limits
 from tabmill.data.folds import Fold
-from tabmill.metrics import METRICS
+from tabmill.metrics import METRICS, Metric
 from tabmill.prepare.recipe import Recipe
 from tabmill.search.fitting import Candidate
 from tabmill.search.options import Training
-from tabmill.search.portfolio import Size, default_work, drawn_booster, portfolio
+from tabmill.search.portfolio import LARGE, Size, default_work, drawn_booster, portfolio
 from tabmill.search.trials import Bench, Trial
 
-LARGE = 60_000
-"""Past this many rows, members first race on a sample."""
 _HEAT_ROWS = 15_000
 _FINALISTS = 3
+_WORTH_A_BLEND = 1.002
+_NEAR_ENOUGH = 1.0005
+"""The fewest rounds within this factor of the best loss are kept, since they score faster."""
 _TELLING_ROWS = 1_500
 
 
@@ -46,6 +47,8 @@ def fit_portfolio(
     if deadline is not None:
         return Portfolio(_fit_until(bench, training, members, size, folds, deadline))
     members = _as_asked(members, training)
+    if size.rows > LARGE:
+        return _alone_if_as_good(bench, _fit(bench, members, folds), folds)
     if len(folds) < 4 or len(folds[0].valid) < _TELLING_ROWS:
         return Portfolio(_fit(bench, members, folds))
     # One fold this large shows which members the blend has no use for.
@@ -60,6 +63,22 @@ def fit_portfolio(
     bench.run(useful, folds[1:], keep=True)
     _settle(bench, useful, folds)
     return Portfolio(useful, [trial for trial in trials if trial not in useful], heats=1)
+
+
+def _alone_if_as_good(bench: Bench, trials: list[Trial], folds: list[Fold]) -> Portfolio:
+    """A large table means many rows to score, and one model scores them several times faster."""
+    y, loss = np.concatenate(bench.truth(folds)), _loss(bench)
+    outputs = np.stack([np.concatenate(trial.outputs) for trial in trials])
+    blend = bench.finisher.learn([trial.candidate for trial in trials], outputs, y).apply(outputs)
+    losses = [loss.score(y, found) for found in outputs]
+    if min(losses) > _WORTH_A_BLEND * loss.score(y, blend):
+        return Portfolio(trials)
+    best = trials[int(np.argmin(losses))]
+    return Portfolio([best], [trial for trial in trials if trial is not best])
+
+
+def _loss(bench: Bench) -> Metric:
+    return METRICS["log_loss" if bench.data.classes else "mse"]
 
 
 def _as_asked(members: list[Candidate], training: Training) -> list[Candidate]:
@@ -91,14 +110,15 @@ def _fit(bench: Bench, members: list[Candidate], folds: list[Fold]) -> list[Tria
 
 def _settle(bench: Bench, trials: list[Trial], folds: list[Fold]) -> None:
     y = np.concatenate(bench.truth(folds))
-    loss = METRICS["log_loss" if bench.data.classes else "mse"]
+    loss = _loss(bench)
     for trial in trials:
         # One round count for all folds: stopping each on its own rows would flatter the score.
         reached = min(len(fit.outputs) for fit in trial.fits)
         pooled = (
             np.concatenate([fit.outputs[rung] for fit in trial.fits]) for rung in range(reached)
         )
-        trial.rung = int(np.argmin([loss.score(y, found) for found in pooled]))
+        losses = np.array([loss.score(y, found) for found in pooled])
+        trial.rung = int(np.argmax(losses <= _NEAR_ENOUGH * losses.min()))
         bench.score(trial, folds)
 
 

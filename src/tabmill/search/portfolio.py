@@ -25,6 +25,8 @@ _CODED = Recipe(view=View(tame=True, one_hot_levels=30, integer_levels=True))
 _SPARSE = Recipe(view=View(tame=True, sparse=True))
 _CURVED = Recipe((("splines", Splines(n_knots=4)),), _SMOOTH.view)
 _FOREST_BYTES = 40e6
+LARGE = 60_000
+"""Past this many rows, members race on a sample, and boosters stay short to score fast."""
 
 
 @dataclass(frozen=True)
@@ -143,12 +145,12 @@ def drawn_booster(size: Size, work: float, number: int) -> Candidate:
 def _booster(
     label: str, size: Size, work: float, rate: float, leaves: int, **params: object
 ) -> Candidate:
-    leaves = int(np.clip(size.rows // 40, 4, leaves))
+    leaves = int(np.clip(size.rows // 40, 4, leaves if size.rows <= LARGE else 2 * leaves))
     columns = max(1.0, size.columns * float(params["max_features"]))  # type: ignore[arg-type]
     one_round = size.outputs * (
         2e-5 + size.rows * (1.6e-8 + 4e-10 * columns * math.log2(leaves)) + leaves * columns * 3e-7
     )
-    rounds = int(np.clip(work / one_round, 20, 1500))
+    rounds = int(np.clip(work / one_round, 20, 1500 if size.rows <= LARGE else 250))
     rate = float(np.clip(25 / rounds, rate, 0.25))  # Fewer rounds take longer steps.
     ladder = _ladder(rounds, 6)
     settings: Params = {
