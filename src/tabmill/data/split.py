@@ -51,10 +51,8 @@ def deal(
         by_unit[units[known == side]] = side
     notes = []
     if copies := int(np.count_nonzero(units != np.arange(len(units), dtype=np.int32))):
-        kin = "group" if split.group else "copy or key"
-        notes.append(
-            f"Kept on the side and fold of an earlier row's {kin}: {counted(copies, 'row')}."
-        )
+        kin = "share a group with" if split.group else "repeat"
+        notes.append(f"Rows that {kin} an earlier row stay on its side and fold: {copies:,}.")
     if isinstance(split.test, str):
         sides = np.full(len(units), TRAIN, np.int8)
     elif split.time:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -65,6 +65,7 @@ class Levels:
 
 @dataclass(frozen=True)
 class Indicators:
+    title: ClassVar[str] = "categories, a column a level"
     levels: Levels
     codes: np.ndarray
     """The level that each output column stands for."""
@@ -112,6 +113,7 @@ class OneHot(Categorical):
 
 @dataclass(frozen=True)
 class Lookup:
+    title: ClassVar[str] = "categories, a number a level"
     levels: Levels
     table: np.ndarray
     outputs: list[str]
@@ -124,10 +126,10 @@ class Lookup:
         return self.table[self.levels.codes(frame)]
 
     def describe(self) -> pl.DataFrame:
-        shown = self.levels.names[:20]
+        shown = self.levels.names[:8]
         values = self.table[: len(shown), 0]
         return pl.DataFrame(
-            {"column": [self.levels.column] * len(shown), "level": shown, "value": values}
+            {"column": self.names[:1] * len(shown), "level": shown, "value": values}
         )
 
 

@@ -1,6 +1,7 @@
 """The automatic treatment of number columns, all in one block."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ _SAMPLE_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Numbers:
+    title: ClassVar[str] = "numbers, filled and scaled"
     columns: list[str]
     fills: np.ndarray
     """Medians, or NaN to leave values missing."""

@@ -67,11 +67,10 @@ class Preparation:
         for phase in self.phases:
             kinds: dict[str, list[pl.DataFrame]] = {}
             for encoder in phase.encoding.encoders:
-                kinds.setdefault(type(encoder).__name__.lower(), []).append(encoder.describe())
+                kinds.setdefault(encoder.title, []).append(encoder.describe())
             tables += [(name, change.describe()) for name, change in phase.columns]
             tables += [
-                (f"encode: {kind}", pl.concat(each, how="vertical_relaxed"))
-                for kind, each in kinds.items()
+                (kind, pl.concat(each, how="vertical_relaxed")) for kind, each in kinds.items()
             ]
             tables += [(name, change.describe()) for name, change in phase.matrices]
         return [(name, table) for name, table in tables if table.height]

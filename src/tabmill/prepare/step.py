@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 import polars as pl
@@ -47,6 +47,8 @@ class ColumnChange(Learned, Protocol):
 
 
 class Encoder(Learned, Protocol):
+    title: ClassVar[str]
+
     @property
     def names(self) -> list[str]: ...
 

@@ -5,7 +5,7 @@ would cost more than the models do, since every fold counts its own.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -69,6 +69,7 @@ def count_ngrams(cells: pl.Series, analyzer: Analyzer, sizes: list[int]) -> Valu
 
 @dataclass(frozen=True)
 class Ngrams:
+    title: ClassVar[str] = "text, as n-grams"
     column: str
     analyzer: Analyzer
     sizes: list[int]
@@ -128,6 +129,7 @@ class Tfidf(Categorical):
 
 @dataclass(frozen=True)
 class TextScores:
+    title: ClassVar[str] = "text, as a score"
     ngrams: Ngrams
     weights: np.ndarray
     intercepts: np.ndarray

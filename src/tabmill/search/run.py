@@ -159,7 +159,9 @@ def _leaderboard(bench: Bench, trials: list[Trial], weights: dict[Trial, float])
         {
             "model": [trial.candidate.label for trial in ranked],
             "score": [trial.score for trial in ranked],
-            "spread": [float(np.std(trial.scores)) if trial.scores else None for trial in ranked],
+            "spread": [
+                float(np.std(trial.scores)) if trial.scores[1:] else None for trial in ranked
+            ],
             "folds": [len(trial.scores) for trial in ranked],
             "weight": [weights.get(trial, 0.0) / total for trial in ranked],
             "seconds": [float(sum(fit.seconds for fit in trial.fits)) for trial in ranked],
