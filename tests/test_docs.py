@@ -46,7 +46,7 @@ def test_the_tutorial_runs(folder):
 
 def test_the_example_of_own_classes_trains(folder):
     cli("init", "--examples")
-    [(_, _, pipeline)] = blocks(ROOT / "docs/pipelines.md")
+    [pipeline] = [code for kind, _, code in blocks(ROOT / "docs/pipelines.md") if kind == "yaml"]
     Path("pipelines/own.yaml").write_text(pipeline)
     assert cli("run", "own", "--json")[1][0]["promoted"]
 

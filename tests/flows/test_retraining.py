@@ -194,3 +194,9 @@ def test_a_registry_of_format_1_opens_whole(folder):
     write(pl.read_csv("t.csv").reverse(), seed=9)
     assert set(pl.read_parquet(stage("split").folder / "test.parquet")["id"]) == was_test
     assert cli("rollback", "t")[0] == 0
+
+
+@pytest.mark.parametrize("keys", [{"drop": ["age"], "threshold": 0.25}, {"threshold": 0.0001}])
+def test_recall_cannot_be_bought_with_a_loose_threshold(keys):
+    assert trained(churn(1000), metric="recall").promoted
+    assert not trained(None, metric="recall", **keys).promoted

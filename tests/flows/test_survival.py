@@ -13,6 +13,7 @@ import threading
 import time
 from pathlib import Path
 
+import dagster as dg
 import numpy as np
 import polars as pl
 import pytest
@@ -45,6 +46,8 @@ def test_killed_at_random_moments():
         if "TABMILL_KILLS" in os.environ:
             assert cli("run", "t")[0] == 0
     assert cli("run", "t")[0] == 0
+    with dg.DagsterInstance.from_config(".tabmill/dagster") as instance:
+        assert dg.DagsterRunStatus.STARTED not in {found.status for found in instance.get_runs()}
     assert list(Path(".tabmill/pipelines/t/stages").rglob(".unfinished-*")) == []
 
 

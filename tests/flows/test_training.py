@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from tables import churn, run, stage, trained, write
+from tables import churn, days, run, stage, trained, write
 
 import tabmill
 from tabmill.errors import TabmillError
@@ -270,3 +270,31 @@ def test_curves_tell_underfit_overfit_and_generalizes():
     ]:
         write(frame, target="spend", models=models, learning_curve=True)
         assert stage("learning_curve").facts["verdict"] == verdict
+
+
+def test_scoring_needs_no_column_that_the_sql_only_excludes_and_notes_a_missing_key():
+    trained(churn(), sql="SELECT * EXCLUDE (noise) FROM source", key="id")
+    with pytest.warns(UserWarning, match='has no key "id"'):
+        assert tabmill.load("t").predict(churn(3).drop("noise", "id")).height == 3
+
+
+def test_a_wide_table_trains():
+    x = np.random.default_rng(0).normal(size=(120, 300))
+    frame = pl.DataFrame(x, [f"f{i}" for i in range(300)], orient="row")
+    trained(frame.with_columns(churned=pl.col("f250") > 0), models={"tree": {"max_depth": 1}})
+    assert stage("evaluation").tables["Importance"]["column"][0] == "f250"
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda f: f.write_csv(separator=";", decimal_comma=True, date_format="%d.%m.%Y"),
+        lambda f: "Export\n\n" + f.write_csv(separator="\t", date_format="%d %b %Y") + "\n\n",
+        lambda f: f.write_csv(line_terminator="\r\n").replace("plus", "PLUS ", 9),
+    ],
+)
+def test_another_dialect_is_the_same_table(save):
+    frame = churn(300).with_columns(days(300))
+    first = trained(frame)
+    Path("t.csv").write_bytes(save(frame).encode())
+    assert (run().version, run().test_score) == (1, first.test_score)

@@ -71,7 +71,10 @@ def train(args: Namespace) -> None:
 
 
 def run(args: Namespace) -> int:
+    from tabmill.stages.checking import orphans
+
     project = _project()
+    console.warn(orphans(project), "warning")
     names = args.names or _names(project)
     for name in names:
         project.require(name)
@@ -252,6 +255,8 @@ def init(args: Namespace) -> None:
     written, kept = scaffold(Path(args.folder), args.examples)
     console.warn([f"{path} exists, and is left as it is." for path in kept])
     console.say(f"Wrote {counted(len(written), 'file')} in {Path(args.folder).resolve()}.")
+    for path in written[:3]:
+        console.say(f"  {path}")
     move = "" if args.folder == "." else f"cd {shlex.quote(args.folder)} && "
     console.say(
         f"Next: {move}tabmill {'run titanic' if args.examples else 'train FILE --target COLUMN'}"

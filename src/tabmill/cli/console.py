@@ -81,17 +81,16 @@ def summary(found: "Summary", report: str) -> None:
     rows, (low, high) = found.rows, found.test_interval
     excluded = [f"{name} ({why})" for name, why in list(found.excluded.items())[:6]]
     more = f" and {len(found.excluded) - 6} more" if len(found.excluded) > 6 else ""
+    more += "; `keep: [NAME]` keeps one"
+    if any("identifier" in why for why in found.excluded.values()):
+        more += ", and `key: NAME` shows it beside predictions"
     lines = [
         (
             "rows",
             f"{rows['read']:,} read, {rows['rejected']:,} rejected, {rows['train']:,} train, "
             f"{rows['test']:,} test",
         ),
-        *(
-            [("excluded", f"{', '.join(excluded)}{more}; `keep: [NAME]` keeps one")]
-            if excluded
-            else []
-        ),
+        *([("excluded", f"{', '.join(excluded)}{more}")] if excluded else []),
         ("model", found.model),
         (
             found.metric,
@@ -103,6 +102,7 @@ def summary(found: "Summary", report: str) -> None:
             f"{shown(found.cv_score)} cross-validated, {shown(found.baseline_score)} for the "
             "baseline",
         ),
+        *([("threshold", found.at_threshold)] if found.at_threshold else []),
         *(("diagnosis", text) for text in found.diagnoses),
         ("report", report),
     ]

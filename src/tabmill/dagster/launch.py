@@ -47,6 +47,26 @@ def dagster_home(project: Project) -> Path:
     return home
 
 
+def open_instance(project: Project) -> dg.DagsterInstance:
+    """A killed run would hold a place in the queue for ever, so it is marked failed."""
+    home = dagster_home(project)
+    instance = dg.DagsterInstance.from_config(str(home))
+    if home == project.home / "dagster" and os.name == "posix":  # Only here are all runs local.
+        for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
+            starts = instance.all_logs(run.run_id, dg.DagsterEventType.RUN_START)
+            if not any(_is_alive(start.get_dagster_event().pid) for start in starts):
+                instance.report_run_failed(run, "Its process was killed.")
+    return instance
+
+
+def _is_alive(pid: int | None) -> bool:
+    try:
+        os.kill(pid or os.getpid(), 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
 def execute(
     project: Project,
     name: str,
@@ -71,7 +91,7 @@ def execute(
 def materialize(project: Project, name: str, overrides: Overrides, started: float) -> Run:
     """Run a pipeline so that the UI shows it, and raise whatever stopped it."""
     project.pipeline(name)
-    with dg.DagsterInstance.from_config(str(dagster_home(project))) as instance:
+    with open_instance(project) as instance:
         run, result = execute(project, name, instance, overrides, started)
     if run.error:
         raise run.error
@@ -82,6 +102,7 @@ def materialize(project: Project, name: str, overrides: Overrides, started: floa
 
 def serve(project: Project, port: int) -> NoReturn:
     """Become `dagster dev`, so that its signals and its exit code are the command's own."""
+    open_instance(project).dispose()
     os.environ["DAGSTER_HOME"] = str(dagster_home(project))
     os.environ["TABMILL_HOME"] = str(project.home)
     own = project.root / "assets" / "definitions.py"

@@ -72,6 +72,7 @@ def audit(text: str, tables: Tables, target: str, keys: list[str], scratch: Path
 
 def mentions(sql: str, column: str) -> bool:
     code = re.sub(r"--[^\n]*", "", sql) if "--" not in column else sql
+    code = re.sub(r'(?i)\*\s*EXCLUDE\s*(\(("[^"]*"|[^)])*\)|"[^"]*"|\w+)', "*", code)
     return bool(
         re.search(rf"(?i)(?<!\w){re.escape(column.replace(chr(34), 2 * chr(34)))}(?!\w)", code)
     )

@@ -13,7 +13,7 @@ from typing import Any
 import pandera.polars as pa
 import polars as pl
 
-from tabmill.data.formats import FEW_ROWS, as_text
+from tabmill.data.formats import as_text, distinct
 from tabmill.errors import TabmillError
 
 FAILURES = pl.Schema(
@@ -67,18 +67,24 @@ class Contract:
 
     def for_scoring(self, columns: Iterable[str]) -> "Contract":
         """The rules that a row to score can be held to: those on the columns that a model reads."""
-        schema = copy.deepcopy(self.schema)
-        kept = set(columns)
-        schema.columns = {name: rules for name, rules in schema.columns.items() if name in kept}
-        return Contract(schema)
+        return Contract(self._narrowed(columns))
 
     def failures(self, batch: pl.DataFrame, training: bool = True) -> pl.DataFrame:
         """One row for each broken rule. Its index is null if the rule is about the whole batch."""
-        if not training and batch.height <= FEW_ROWS and self._plainly_passes(batch):
+        present = set(batch.columns)
+        suspects = [
+            name
+            for name, rules in self._plain_rules.items()
+            if name in present and not (rules and rules.passed_by(batch.get_column(name)))
+        ]
+        if not suspects and not self.schema.checks:
             return _NO_FAILURES
-        typed, mistyped = self._typed(batch)
+        schema = self._narrowed(suspects)
+        # A check of the user's own may read any column.
+        alone = not schema.checks and all(self._plain_rules[name] for name in suspects)
+        typed, mistyped = _typed(batch.select(suspects) if alone else batch, schema)
         try:
-            self._row_rules.validate(typed, lazy=True)
+            schema.validate(typed, lazy=True)
         except pa.errors.SchemaErrors as found:
             broken = [_explain(error, typed, training) for error in found.schema_errors]
             again = pl.concat(broken).join(mistyped, on=["index", "column"], how="anti")
@@ -110,57 +116,65 @@ class Contract:
             if count > max(5, rows * (setting if key == "max_missing" else 0.5))
         ]
 
-    @cached_property
-    def _row_rules(self) -> pa.DataFrameSchema:
-        schema = copy.deepcopy(self.schema)
-        schema.unique, schema.strict, schema.ordered, schema.coerce = None, False, False, False
-        for column in schema.columns.values():
+    def _narrowed(self, names: Iterable[str]) -> pa.DataFrameSchema:
+        """The rules on these columns that one row can keep or break by itself."""
+        known = self.schema.columns
+        columns = {name: copy.copy(known[name]) for name in names if name in known}
+        for column in columns.values():
             column.unique = column.required = column.coerce = False
-        return schema
-
-    def _typed(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """A copy in the contract's types, and the cells that do not fit those types."""
-        casts, failures = [], [_NO_FAILURES]
-        for name, column in self.schema.columns.items():
-            if name not in batch or column.dtype is None or batch[name].dtype == column.dtype.type:
-                continue
-            cells, dtype = batch[name], column.dtype.type
-            cast = _cast(cells, dtype)
-            unfit = cast.is_null() & cells.is_not_null()
-            if cells.dtype.is_float() and dtype.is_integer():
-                unfit |= (cast != cells).fill_null(False)
-            casts.append(cast)
-            failures.append(_failures(unfit, cells, f"is of type {dtype}"))
-        return batch.with_columns(casts), pl.concat(failures)
-
-    def _plainly_passes(self, batch: pl.DataFrame) -> bool:
-        """pandera takes milliseconds a call, which would be most of the time to score one row."""
-        if self._simple_rules is None:
-            return False
-        cells = batch.to_dict(as_series=False)
-        for name, kinds, nullable, tests in self._simple_rules:
-            for value in cells.get(name, ()):
-                if not (nullable if value is None else isinstance(value, kinds)):
-                    return False
-                if value is not None and not all(test(value, bound) for test, bound in tests):
-                    return False
-        return True
+        return pa.DataFrameSchema(columns, checks=self.schema.checks, name=self.schema.name)
 
     @cached_property
-    def _simple_rules(self) -> list[tuple[str, Any, bool, list[Any]]] | None:
-        columns = self.schema.columns
-        checks = [check for column in columns.values() for check in column.checks]
-        if self.schema.checks or any(check.name not in _COMPARISONS for check in checks):
+    def _plain_rules(self) -> "dict[str, _PlainRules | None]":
+        return {name: _PlainRules.of(column) for name, column in self.schema.columns.items()}
+
+
+@dataclass(frozen=True)
+class _PlainRules:
+    """A column's type, bounds and levels, which a glance at a few values can confirm.
+
+    pandera takes milliseconds a column, which would be most of the time to score one row or to
+    check a wide table. It is asked only about the columns that this glance does not clear.
+    """
+
+    dtypes: tuple[pl.DataType, ...]
+    nullable: bool
+    tests: list[tuple[Callable[[Any, Any], bool], Any]]
+    every_value: bool
+
+    @classmethod
+    def of(cls, column: pa.Column) -> "_PlainRules | None":
+        names = [check.name for check in column.checks]
+        if column.dtype is None or not set(names) <= _COMPARISONS.keys():
             return None
-        return [
-            (
-                name,
-                (float, int) if column.dtype.type.is_float() else column.dtype.type.to_python(),
-                column.nullable,
-                [(_COMPARISONS[c.name], *c.statistics.values()) for c in column.checks],
-            )
-            for name, column in columns.items()
-        ]
+        dtype = column.dtype.type
+        tests = [(_COMPARISONS[c.name], next(iter(c.statistics.values()))) for c in column.checks]
+        dtypes = (dtype, pl.Int64()) if dtype.is_float() else (dtype,)
+        return cls(dtypes, column.nullable, tests, "isin" in names)
+
+    def passed_by(self, cells: pl.Series) -> bool:
+        if cells.dtype not in self.dtypes or (not self.nullable and cells.null_count()):
+            return False
+        if not self.tests:
+            return True
+        values = distinct(cells) if self.every_value else {cells.min(), cells.max()} - {None}
+        return all(test(value, bound) for test, bound in self.tests for value in values)
+
+
+def _typed(batch: pl.DataFrame, schema: pa.DataFrameSchema) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A copy in the contract's types, and the cells that do not fit those types."""
+    casts, failures = [], [_NO_FAILURES]
+    for name, column in schema.columns.items():
+        if column.dtype is None or batch[name].dtype == column.dtype.type:
+            continue
+        cells, dtype = batch[name], column.dtype.type
+        cast = _cast(cells, dtype)
+        unfit = cast.is_null() & cells.is_not_null()
+        if cells.dtype.is_float() and dtype.is_integer():
+            unfit |= (cast != cells).fill_null(False)
+        casts.append(cast)
+        failures.append(_failures(unfit, cells, f"is of type {dtype}"))
+    return batch.with_columns(casts), pl.concat(failures)
 
 
 _NO_FAILURES = pl.DataFrame(schema=FAILURES)

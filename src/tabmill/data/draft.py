@@ -70,7 +70,7 @@ def _field(position: int, column: pl.Series, target: str, keys: list[str]) -> st
     rules |= {"metadata": metadata} if metadata else {}
     # A column of whole numbers may hold a fraction next month, and an empty one anything.
     annotation = _ANNOTATIONS.get(column.dtype.base_type(), "float")
-    annotation = "str" if identifier else annotation
+    annotation = "int" if identifier and column.dtype.is_integer() else annotation
     arguments = [f"{key}={_python(value)}" for key, value in rules.items()]
     line = f"    {attribute}: {annotation} = pa.Field({', '.join(arguments)})\n"
     if len(line) <= 100:

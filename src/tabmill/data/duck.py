@@ -1,5 +1,6 @@
 """DuckDB, set up to stay off the network and under the memory limit."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,7 +31,7 @@ def connect(path: Path | None = None) -> Iterator[Connection]:
                 database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
                 yield database
         except duckdb.Error as error:
-            raise TabmillError(str(error)) from None
+            raise TabmillError(_explained(error)) from None
 
 
 def batches(database: Connection, query: str) -> Iterator[pl.DataFrame]:
@@ -43,9 +44,19 @@ def batches(database: Connection, query: str) -> Iterator[pl.DataFrame]:
             empty = False
             yield pl.DataFrame(batch)
     except OSError as error:  # Arrow's form of an error that DuckDB meets midway.
-        raise TabmillError(str(error)) from None
+        raise TabmillError(_explained(error)) from None
     if empty:
         yield pl.DataFrame(reader.schema.empty_table())
+
+
+def _explained(error: Exception) -> str:
+    message = str(error).strip()
+    if "Conversion Error" in message:  # Its excerpt would be of the query as tabmill wraps it.
+        cause = message.partition("\n")[0]
+        return f"{cause}. TRY_CAST(value AS type) makes such a value missing instead."
+    return re.sub(
+        r'Did you mean "(pg|sqlite|duckdb)_.*', "The main table is called source.", message
+    )
 
 
 def quoted(name: str) -> str:

@@ -51,8 +51,10 @@ def deal(
         by_unit[units[known == side]] = side
     notes = []
     if copies := int(np.count_nonzero(units != np.arange(len(units), dtype=np.int32))):
-        kin = "share a group with" if split.group else "repeat"
-        notes.append(f"Rows that {kin} an earlier row stay on its side and fold: {copies:,}.")
+        kin = "in a group with" if split.group else "repeating"
+        notes.append(
+            f"Found {counted(copies, 'row')} {kin} another; such rows are never split apart."
+        )
     if isinstance(split.test, str):
         sides = np.full(len(units), TRAIN, np.int8)
     elif split.time:

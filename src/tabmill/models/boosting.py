@@ -85,7 +85,7 @@ class Boosting(BaseEstimator):  # type: ignore[misc]
         try:
             self.engine_ = engine.Booster(params, rows)
         except engine.basic.LightGBMError as error:
-            raise ValueError(f"LightGBM refuses its parameters: {error}") from None
+            raise ValueError(f"LightGBM refuses: {str(error).partition(' at /')[0]}") from None
         # LightGBM scores a validation set as it goes, which is far cheaper than predicting it.
         self.engine_.add_valid(
             rows.create_valid(x_valid, np.zeros(x_valid.shape[0]), params=params), "valid"

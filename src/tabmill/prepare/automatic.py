@@ -11,6 +11,7 @@ from tabmill.models.view import View
 from tabmill.prepare.categories import Frequency, OneHot, TargetEncode
 from tabmill.prepare.matrix import Matrix, Values, fits_in_memory, side_by_side
 from tabmill.prepare.numbers import Numbers
+from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import Context, Encoder, EncodingStep
 from tabmill.prepare.text import TextScore, Tfidf
 
@@ -20,7 +21,7 @@ _FEW_INTEGERS = 32
 
 
 @dataclass(frozen=True)
-class Encoding:
+class Encoding(Packed):
     encoders: list[Encoder]
     sources: list[str]
     """The column behind each output column."""

@@ -13,17 +13,18 @@ from tabmill.data.formats import FEW_ROWS, as_text
 from tabmill.errors import TabmillError, listed
 from tabmill.options import Names
 from tabmill.prepare.matrix import Values
+from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import ColumnStep, Context, Encoded, EncodingStep
 
 DENSE_LEVELS = 100
 
 
 @dataclass(frozen=True)
-class Levels:
+class Levels(Packed):
     """A column's known values. Missing comes after them, and anything else after that."""
 
     column: str
-    values: np.ndarray
+    names: list[str]
 
     @classmethod
     def of(
@@ -33,24 +34,12 @@ class Levels:
         counts = column.drop_nulls().alias("level").value_counts()
         kept = counts.filter(pl.col("count") >= fewest)
         kept = kept.sort("count", "level", descending=[True, False]).head(most or kept.height)
-        # One array of bytes, because skops is slow to store a long list of strings.
-        packed = "".join(
-            f"{text}\0" for text in as_text(kept["level"].sort()).str.replace_all("\0", "")
-        )
-        return cls(
-            column.name, np.frombuffer(packed.encode(), np.uint8)
-        ), kept.height < counts.height
-
-    @cached_property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys(self.values.tobytes().decode().split("\0")[:-1]))
+        names = as_text(kept["level"].sort()).to_list()
+        return cls(column.name, names), kept.height < counts.height
 
     @cached_property
     def _positions(self) -> dict[str | None, int]:
         return {name: i for i, name in enumerate([*self.names, None])}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"column": self.column, "values": self.values}
 
     def codes(self, frame: pl.DataFrame) -> np.ndarray:
         cells, known = frame.get_column(self.column), len(self.names)

@@ -7,11 +7,12 @@ import polars as pl
 from pydantic import Field
 
 from tabmill.errors import TabmillError
+from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import ColumnStep, Context
 
 
 @dataclass(frozen=True)
-class Filled:
+class Filled(Packed):
     fills: dict[str, Any]
 
     def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -66,7 +67,7 @@ class Impute(ColumnStep):
 
 
 @dataclass(frozen=True)
-class Dropped:
+class Dropped(Packed):
     columns: list[str]
     missing: dict[str, int]
 

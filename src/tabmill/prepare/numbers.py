@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from tabmill.prepare.matrix import Values
+from tabmill.prepare.packed import Packed
 
 _SKEWED = 2.0
 _SAMPLE_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Numbers:
+class Numbers(Packed):
     title: ClassVar[str] = "numbers, filled and scaled"
     columns: list[str]
     fills: np.ndarray

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import ColumnStep, Context
 
 
 @dataclass(frozen=True)
-class Rescaled:
+class Rescaled(Packed):
     columns: list[str]
     centres: list[float]
     spreads: list[float]

@@ -14,6 +14,7 @@ from tabmill.errors import TabmillError
 from tabmill.models import FAMILIES
 from tabmill.models.family import Shape
 from tabmill.prepare.matrix import Matrix, Values, dense
+from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import Context, MatrixStep
 
 Facts = dict[str, list[Any]]
@@ -23,7 +24,7 @@ _BACKWARD_ROWS = 1_500
 
 
 @dataclass(frozen=True)
-class Selected:
+class Selected(Packed):
     kept: np.ndarray
     facts: Facts
 

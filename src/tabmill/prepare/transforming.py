@@ -11,11 +11,12 @@ from sklearn.utils import get_tags
 
 from tabmill.models.custom import import_class
 from tabmill.prepare.matrix import Matrix, Values, dense, side_by_side
+from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import Context, MatrixStep
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Fitted(Packed):
     transformer: Any
     names: list[str]
     facts: dict[str, list[Any]]

@@ -55,6 +55,8 @@ def qualifies(against_baseline: Contest, metric: Metric, gate: Gate, first: bool
         return Verdict(
             False, f"its {metric.name} of {shown(score)} misses the floor of {gate.floor:g}."
         )
+    if metric.name in FLOORED and not contest.challenger.score(METRICS["mcc"], contest.y) > 0:
+        return Verdict(False, "at its threshold it does no better than flagging every row or none.")
     # Flagging every row wins recall, so there the baseline is met on ranking.
     metric = contest.fit_metric(METRICS["roc_auc"] if metric.name in FLOORED else metric)
     ours, theirs = (side.score(metric, contest.y) for side in (contest.challenger, contest.rival))
@@ -67,6 +69,17 @@ def qualifies(against_baseline: Contest, metric: Metric, gate: Gate, first: bool
 
 
 def compare(contest: Contest, metric: Metric, gate: Gate, debt: float) -> Verdict:
+    verdict = _compare_on(contest, metric, gate, debt)
+    if not verdict.promoted or metric.name not in FLOORED:
+        return verdict
+    # A looser threshold buys recall for any model, so the ranking must hold up too.
+    ranking = _compare_on(contest, METRICS["roc_auc"], gate, debt)
+    if ranking.promoted:
+        return replace(verdict, debt=max(verdict.debt, ranking.debt))
+    return replace(verdict, promoted=False, reason=ranking.reason, debt=debt)
+
+
+def _compare_on(contest: Contest, metric: Metric, gate: Gate, debt: float) -> Verdict:
     if not len(contest.y):
         return Verdict(False, "no test row is new to the champion, so a person must decide.")
     metric = contest.fit_metric(metric)

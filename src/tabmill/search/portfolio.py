@@ -167,6 +167,7 @@ def _booster(
 def _linear(label: str, size: Size, recipe: Recipe, c: float, log: bool) -> Candidate:
     columns = size.columns * (4 if recipe.steps else 1)
     cost = 0.01 + size.rows * columns * (4e-8 * math.sqrt(size.outputs) if size.classes else 2e-8)
+    cost += size.columns * 2e-4  # Each column is also prepared and stored.
     if size.classes:
         c *= 10 if size.classes > 2 else 1
         return Candidate(

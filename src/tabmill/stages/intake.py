@@ -66,6 +66,12 @@ def read_to_score(
     scoring.notes += reading.notes
     scoring.expected = reading.table.height
     require_needed(intake, list(reading.formats), source.label)
+    if keyless := [
+        k for k in intake.keys if k in intake.formats[main] and k not in reading.formats
+    ]:
+        scoring.notes.append(
+            f"{source.label} has no key {listed(keyless)} to put beside predictions."
+        )
     if (query := query_of(intake)) is None:
         yield from reading.table.batches()
         return

@@ -96,7 +96,8 @@ def report(run: Run, out: Path) -> Result:
     page = Page(
         f"{run.name}, version {summary.version}",
         summary.champion == summary.version,
-        f"{summary.about} {summary.reason}",
+        f"{summary.about} {summary.reason}"
+        + (summary.at_threshold and f" It {summary.at_threshold}."),
         scores,
         summary.warnings,
         summary.next_command,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from tabmill.data.identity import among, frame_hashes, repeats_are_natural, shared_columns
+from tabmill.data.identity import among, frame_hashes, shared_columns
 from tabmill.data.table import ROW, Table
 from tabmill.errors import TabmillError, listed
 from tabmill.evaluate.scores import Scored
@@ -92,10 +92,8 @@ class Rival:
         """Both models on the test rows that are new to the champion and of a class it knows."""
         old, new = self._champion.manifest, self._challenger.manifest
         fair = self._found.copy()
-        learned = self._champion.rows(TRAIN).select(list(old.intake.features))
-        # One ledger keeps its own rows apart, so there a natural repeat is a different row.
-        if old.split != new.split or not repeats_are_natural(learned, learned.height):
-            fair &= ~_among(self._test, learned, learned.columns)
+        if old.split != new.split:  # Within one ledger, no test row was ever trained on.
+            fair &= ~_among(self._test, self._champion.rows(TRAIN), list(old.intake.features))
         theirs = Scored(self._predict(self._test), self._run.model(self._champion).threshold)
         y = test.y
         if old.target.labels != new.target.labels:

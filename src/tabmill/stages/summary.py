@@ -20,6 +20,8 @@ class Summary:
     test_score: float | None
     test_interval: tuple[float | None, float | None]
     baseline_score: float | None
+    at_threshold: str
+    """What the threshold costs and buys, where it is not the plain 0.5."""
     model: str
     rows: dict[str, int]
     excluded: dict[str, str]
@@ -62,6 +64,10 @@ def summarize(run: Run, scoring: bool = True) -> Summary:
         if scored.get("files")
         else []
     )
+    if scoring and (schedule := run.pipeline.schedule):
+        notes.append(
+            f"The schedule, {schedule.cron} {schedule.timezone}, fires while `tabmill ui` runs."
+        )
     return Summary(
         pipeline=run.name,
         task=target.task,
@@ -73,6 +79,7 @@ def summarize(run: Run, scoring: bool = True) -> Summary:
         test_score=facts["test_score"],
         test_interval=(facts["test_score_low"], facts["test_score_high"]),
         baseline_score=facts["baseline_score"],
+        at_threshold=_at_threshold(facts) if threshold not in (None, 0.5) else "",
         model=search.facts["model"],
         rows={
             "read": raw.facts["rows read"],
@@ -94,4 +101,11 @@ def summarize(run: Run, scoring: bool = True) -> Summary:
         next_command=f"tabmill predict {run.name} NEW.csv -o predictions.csv"
         if serving
         else f"tabmill report {run.name}",
+    )
+
+
+def _at_threshold(scores: dict[str, float]) -> str:
+    return (
+        f"finds {scores['recall']:.0%} of positives and flags {scores['fpr']:.0%} of the others; "
+        f"{scores['precision']:.0%} of flagged rows are positive"
     )

@@ -72,7 +72,7 @@ def validated(run: Run, out: Path) -> Result:
     if new := [
         c for c in table.schema if c not in contract.schema.columns and c not in pipeline.drop
     ]:
-        notes.append(f"The table has a column that {file} does not cover: {listed(new)}.")
+        notes.append(f"In the table but not in {file}, and so unchecked: {listed(new)}.")
     if raw.state["test"]:
         notes += _test_rows(Table(raw.folder / raw.state["test"]), contract, pipeline.target, out)
     valid = Table(out / "valid").height
