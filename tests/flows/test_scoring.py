@@ -136,4 +136,6 @@ def test_each_incoming_file_is_scored_once_with_drift_and_a_live_score(model, pr
     [output] = project.glob(".tabmill/pipelines/t/predictions/*.csv")
     assert pl.read_csv(output).height == 1000
     os.utime("incoming/a.csv", (2, 2))
-    assert stage("predictions").facts["files"] == 0
+    again = stage("predictions")
+    assert again.facts["files"] == 0
+    assert "broken.csv" in again.checks[0].message

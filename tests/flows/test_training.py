@@ -298,3 +298,16 @@ def test_another_dialect_is_the_same_table(save):
     first = trained(frame)
     Path("t.csv").write_bytes(save(frame).encode())
     assert (run().version, run().test_score) == (1, first.test_score)
+
+
+def test_a_category_of_a_thousand_levels_becomes_a_few_columns():
+    shop = np.random.default_rng(0).integers(1000, size=6000)
+    frame = pl.DataFrame({"shop": [f"s{i}" for i in shop], "churned": shop % 2 == 0})
+    found = trained(frame.with_columns(noise=np.random.default_rng(1).random(6000)))
+    assert stage("features").facts["columns"] == 3
+    assert found.test_score > 0.95
+
+
+def test_too_many_classes_are_refused():
+    with pytest.raises(TabmillError, match="The limit is 500"):
+        trained(churn(3000).with_columns(churned=pl.format("c{}", pl.int_range(3000) % 600)))

@@ -23,7 +23,7 @@ SECRET = "hunter2/%zz s3cret"
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        login = "Basic " + base64.b64encode(f"ann:{SECRET}".encode()).decode()
+        login = "Basic " + base64.b64encode(f"reader:{SECRET}".encode()).decode()
         match self.path.partition("?")[0]:
             case "/t.csv" | "/":
                 self.reply(CSV)
@@ -92,7 +92,7 @@ def test_a_silent_server_times_out(read_path, host):
 
 
 def test_a_password_comes_from_the_environment_and_is_not_stored(read_path, host):
-    result = read_path(f"http://ann:${{SECRET}}@{host}/private.csv")
+    result = read_path(f"http://reader:${{SECRET}}@{host}/private.csv")
     assert result.columns == TABLE
     assert "hunter2" not in result.frame.write_csv() + result.notes
 
@@ -117,7 +117,7 @@ def test_an_unset_variable_is_named(read_path, host):
     assert "variable TABMILL_UNSET" in refusal(read_path, f"http://{host}/${{TABMILL_UNSET}}")
 
 
-@pytest.mark.parametrize("url", ["postgresql://ann:hunter2@db/x", "postgres://db?password=hunter2"])
+@pytest.mark.parametrize("url", ["postgresql://reader:hunter2@db/x", "postgres://db?password=hunter2"])
 def test_a_written_password_is_refused_without_repeating_it(url):
     with pytest.raises(TabmillError, match="holds a password") as error:
         Source.checked(path=url)
@@ -155,7 +155,7 @@ def postgres():
                     '007' AS zip, true AS paid, date '2024-01-02' AS day, null::int AS nothing,
                     timestamptz '2024-01-02 12:30+02' AS moment"""
                 )
-            yield f"postgresql://ann:${{SECRET}}@{address}"
+            yield f"postgresql://reader:${{SECRET}}@{address}"
         finally:
             run("pg_ctl", "stop", "--wait", "-m", "immediate")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tabmill.cli import console
-from tabmill.errors import TabmillError, counted
+from tabmill.errors import TabmillError, counted, naming
 
 if TYPE_CHECKING:
     from tabmill.project.project import Project
@@ -33,6 +33,7 @@ def _names(project: "Project") -> list[str]:
 
 
 def _run_one(project: "Project", name: str, args: Namespace, budget: float | None) -> "Summary":
+    project.pipeline(name)  # A mistake in it is reported without waiting for Dagster to import.
     from tabmill.dagster.launch import materialize
     from tabmill.stages.run import Overrides
     from tabmill.stages.summary import summarize
@@ -47,7 +48,20 @@ def _run_one(project: "Project", name: str, args: Namespace, budget: float | Non
     return found
 
 
+def _try_to_open(args: Namespace) -> None:
+    """A wrong path, or a file past a limit, is refused before the slow imports."""
+    from tabmill.data.openers import open_source
+    from tabmill.data.source import Source
+
+    source = Source.checked(path=args.file, encoding=args.encoding or "utf-8")
+    # An existing pipeline may have options that the file needs.
+    if source.is_local and not any(Path("pipelines").glob("*.y*ml")):
+        with open_source(source, Path()) as [piece, *_], naming(piece.label):
+            next(piece.blocks((), []))
+
+
 def train(args: Namespace) -> None:
+    _try_to_open(args)
     from tabmill.project.drafts import drafting_pipeline, name_for, settings_from
 
     project, name = _project(), args.name or name_for(args.file)

@@ -14,7 +14,7 @@ from tabmill.project.pipeline import Pipeline
 from tabmill.project.project import Project
 from tabmill.stages.drift import ALARM
 from tabmill.stages.graph import SCORING, STAGES
-from tabmill.stages.predictions import Inbox
+from tabmill.stages.inbox import Inbox
 from tabmill.stages.raw import LAST_READ, source_signature
 
 _TICK_SECONDS = 15
@@ -96,7 +96,7 @@ def _score_sensor(project: Project, name: str, pipeline: Pipeline, job: Any) -> 
     def new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Scores each new file once it has stopped changing."""
         inbox = Inbox(project, name, pipeline.score)
-        waiting = {inbox.receipt(file).stem: str(file) for file in inbox.waiting()}
+        waiting = {inbox.mark(file): str(file) for file in inbox.waiting()}
         settled = sorted(waiting.keys() & set(json.loads(context.cursor or "[]")))
         context.update_cursor(json.dumps(list(waiting)))
         if not settled or project.registry(name).champion is None:

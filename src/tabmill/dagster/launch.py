@@ -90,7 +90,6 @@ def execute(
 
 def materialize(project: Project, name: str, overrides: Overrides, started: float) -> Run:
     """Run a pipeline so that the UI shows it, and raise whatever stopped it."""
-    project.pipeline(name)
     with open_instance(project) as instance:
         run, result = execute(project, name, instance, overrides, started)
     if run.error:

@@ -1,12 +1,12 @@
 """The one adapter from a stage's result to what the Dagster UI shows."""
 
-import base64
 import re
 from typing import Any
 
 import dagster as dg
 import polars as pl
 
+from tabmill.report.page import data_uri
 from tabmill.stages.result import Check, Result
 
 _MOST_ROWS = 50
@@ -42,10 +42,7 @@ def check_result(check: Check, blocking: bool) -> dg.AssetCheckResult:
 
 
 def images(*svgs: str) -> dg.MarkdownMetadataValue:
-    encoded = (base64.b64encode(svg.encode()).decode() for svg in svgs)
-    return dg.MetadataValue.md(
-        " ".join(f"![figure](data:image/svg+xml;base64,{e})" for e in encoded)
-    )
+    return dg.MetadataValue.md(" ".join(f"![figure]({data_uri(svg)})" for svg in svgs))
 
 
 def _table(table: pl.DataFrame) -> dg.TableMetadataValue:

@@ -91,6 +91,17 @@ class Contract:
             mistyped = pl.concat([mistyped, again])
         return mistyped if training else mistyped.drop_nulls("index")
 
+    def problems(self, batch: pl.DataFrame) -> pl.Series | None:
+        """For rows to score: each one's first broken rule in words, or None if all are sound."""
+        broken = self.failures(batch, training=False)
+        if broken.is_empty():
+            return None
+        first = broken.unique("index", keep="first", maintain_order=True)
+        value = pl.col("value").fill_null("a missing value")
+        said = first.select(pl.format("{}: {} breaks the rule {}", "column", value, "rule"))
+        blank = pl.repeat(None, batch.height, dtype=pl.String, eager=True)
+        return blank.scatter(first["index"], said.to_series())
+
     def table_failures(self, table: pl.LazyFrame) -> list[str]:
         """What is wrong with columns as a whole, by the `max_missing` and `usual` metadata."""
         present = table.collect_schema()

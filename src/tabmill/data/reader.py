@@ -96,7 +96,7 @@ class _Pass:
             return surveys
 
         surveys: dict[str, Survey] = defaultdict(Survey)
-        for found in pipelined(convert, enumerate(self._blocks(pieces))):
+        for found in pipelined(convert, enumerate(self._blocks(pieces)), depth=3):
             for name, survey in found.items():
                 surveys[name].add(survey)
         return dict(surveys)

@@ -17,7 +17,7 @@ from tabmill.prepare.text import TextScore, Tfidf
 
 _SAMPLE_ROWS = 20_000
 _CLASSES_TO_ENCODE = 30
-_FEW_INTEGERS = 32
+FEW_INTEGERS = 32
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _steps_for(column: pl.Series, view: View, context: Context) -> list[Encoding
         as_levels = view.integer_levels and column.dtype.is_integer()
         return (
             [OneHot(min_frequency=10)]
-            if as_levels and 2 < column.n_unique() <= _FEW_INTEGERS
+            if as_levels and 2 < column.n_unique() <= FEW_INTEGERS
             else []
         )
     sample = column.gather_every(max(1, len(column) // _SAMPLE_ROWS))

@@ -22,8 +22,6 @@ from tabmill.prepare.step import (
     Step,
 )
 
-AUTOMATIC = "automatic"
-
 
 @dataclass(frozen=True)
 class Phase:
@@ -142,7 +140,7 @@ def _learn_columns(
                 run(name, step)
     for automatic in (DateParts(), Units()):
         if columns := [name for name in automatic.chosen(frame) if name not in encodings]:
-            run(f"{AUTOMATIC} {type(automatic).__name__.lower()}", type(automatic)(columns=columns))
+            run(f"automatic {type(automatic).__name__}", type(automatic)(columns=columns))
     scaled = {
         name for _, change in changes if isinstance(change, Rescaled) for name in change.columns
     }

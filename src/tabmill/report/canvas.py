@@ -1,6 +1,5 @@
 """A matplotlib figure as SVG whose text stays text, so the viewer's fonts show any script."""
 
-import base64
 import io
 import re
 import unicodedata
@@ -70,10 +69,6 @@ def as_svg(figure: Figure) -> str:
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
     return text.getvalue()
-
-
-def data_uri(svg: str) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
 def text_width(text: str) -> int:

@@ -1,5 +1,6 @@
 """The report: one HTML file that needs no network and runs no script."""
 
+import base64
 from dataclasses import dataclass, field
 from importlib import resources
 
@@ -7,7 +8,6 @@ import jinja2
 import polars as pl
 
 from tabmill.metrics import shown
-from tabmill.report.canvas import data_uri
 
 _MOST_ROWS = 100
 
@@ -41,6 +41,10 @@ def render(page: Page) -> str:
     environment.filters.update(data_uri=data_uri, cell=cell)
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(page=page, most_rows=_MOST_ROWS)
+
+
+def data_uri(svg: str) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
 def cell(value: object) -> str:

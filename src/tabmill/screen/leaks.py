@@ -68,10 +68,9 @@ def _separation(column: pl.Series, y: np.ndarray) -> tuple[float, bool]:
         table = np.zeros((codes.max() + 1, classes))
         np.add.at(table, (codes, y), 1)
         explained = 1 - (rows - table.max(axis=1).sum()) / baseline
-        relabelled = levels <= classes + 1
-        return explained, explained >= (0.97 if relabelled else 1) and (
-            relabelled or rows >= _ROWS_FOR_PROOF
-        )
+        if levels <= classes + 1:  # The classes under other names, give or take a few rows.
+            return explained, explained >= 0.97
+        return explained, explained == 1 and rows >= _ROWS_FOR_PROOF
     if column.dtype == pl.String:
         return 0, False
     # Give each class the stretch of the sorted column that its size and middle suggest.
@@ -121,15 +120,9 @@ def _presence_tells(column: pl.Series, y: np.ndarray, classes: int) -> bool:
     if wrong <= 0.12 * min(sizes[label], len(y) - sizes[label]):
         return True
     # Filled in for only some of one class, like a body's number. Chance would not do that.
-    surprise = present.sum() * np.log10(sizes[label] / len(y))
-    balanced_or_rare = sizes[label] / len(y) < 0.8
-    return bool(
-        classes == 2
-        and inside[label] == present.sum()
-        and surprise < -9
-        and balanced_or_rare
-        and present.mean() < 0.5
-    )
+    share = sizes[label] / len(y)
+    one_sided = classes == 2 and inside[label] == present.sum() and present.mean() < 0.5
+    return bool(one_sided and share < 0.8 and share ** present.sum() < 1e-9)
 
 
 def _parts_of_target(features: pl.DataFrame, y: np.ndarray) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """`models: auto`: fits the portfolio on every fold, to be blended."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from tabmill.prepare.recipe import Recipe
 from tabmill.search.fitting import Candidate
 from tabmill.search.options import Training
 from tabmill.search.portfolio import LARGE, Size, default_work, drawn_booster, portfolio
-from tabmill.search.trials import Bench, Trial
+from tabmill.search.trials import Bench, Selection, Trial
 
 _HEAT_ROWS = 15_000
 _FINALISTS = 3
@@ -26,17 +26,9 @@ def fold_count(rows: int, columns: int) -> int:
     return 6 if rows <= LARGE and rows * columns <= 3_000_000 else 3 if rows <= 4 * LARGE else 10
 
 
-@dataclass(frozen=True)
-class Portfolio:
-    members: list[Trial]
-    dropped: list[Trial] = field(default_factory=list)
-    heats: int = 0
-    """Folds that chose the members, and so cannot fairly score them."""
-
-
 def fit_portfolio(
     bench: Bench, training: Training, folds: list[Fold], deadline: float | None
-) -> Portfolio:
+) -> Selection:
     size = Size.of(bench.data, len(folds[-1].train))
     work = default_work(len(bench.data.y))
     if deadline is not None:
@@ -45,12 +37,12 @@ def fit_portfolio(
     if size.rows > LARGE:
         members = _finalists(bench, training, folds[-1], size, work / len(folds))
     if deadline is not None:
-        return Portfolio(_fit_until(bench, training, members, size, folds, deadline))
+        return Selection(_fit_until(bench, training, members, size, folds, deadline))
     members = _as_asked(members, training)
     if size.rows > LARGE:
         return _alone_if_as_good(bench, _fit(bench, members, folds), folds)
     if len(folds) < 4 or len(folds[0].valid) < _TELLING_ROWS:
-        return Portfolio(_fit(bench, members, folds))
+        return Selection(_fit(bench, members, folds))
     # One fold this large shows which members the blend has no use for.
     trials = _fit(bench, members, folds[:1])
     outputs = np.stack([trial.outputs[0] for trial in trials])
@@ -62,19 +54,19 @@ def fit_portfolio(
     ]
     bench.run(useful, folds[1:], keep=True)
     _settle(bench, useful, folds)
-    return Portfolio(useful, [trial for trial in trials if trial not in useful], heats=1)
+    return Selection(useful, [trial for trial in trials if trial not in useful], heats=1)
 
 
-def _alone_if_as_good(bench: Bench, trials: list[Trial], folds: list[Fold]) -> Portfolio:
+def _alone_if_as_good(bench: Bench, trials: list[Trial], folds: list[Fold]) -> Selection:
     """A large table means many rows to score, and one model scores them several times faster."""
     y, loss = np.concatenate(bench.truth(folds)), _loss(bench)
     outputs = np.stack([np.concatenate(trial.outputs) for trial in trials])
     blend = bench.finisher.learn([trial.candidate for trial in trials], outputs, y).apply(outputs)
     losses = [loss.score(y, found) for found in outputs]
     if min(losses) > _WORTH_A_BLEND * loss.score(y, blend):
-        return Portfolio(trials)
+        return Selection(trials)
     best = trials[int(np.argmin(losses))]
-    return Portfolio([best], [trial for trial in trials if trial is not best])
+    return Selection([best], [trial for trial in trials if trial is not best])
 
 
 def _loss(bench: Bench) -> Metric:

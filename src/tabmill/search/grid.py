@@ -10,12 +10,24 @@ from tabmill.prepare.recipe import Recipe
 from tabmill.search.fitting import Candidate, fit_group, prepare_fold
 from tabmill.search.options import Training
 from tabmill.search.rows import Dataset
-from tabmill.search.trials import Bench, Trial
+from tabmill.search.trials import Bench, Selection, Trial
 
 _SAMPLE_ROWS = 10_000
 _TELLING_ROWS = 800
 """Validation rows from which a difference between two candidates means something."""
 _SLICES = 10
+
+
+def find_winner(
+    bench: Bench, training: Training, folds: list[Fold], deadline: float | None
+) -> Selection:
+    trials = [Trial(candidate) for candidate in grid_candidates(training)]
+    if training.search.strategy == "race":
+        finishers = race(bench, trials, folds, deadline)
+    else:
+        finishers = exhaust(bench, trials, folds)
+    winner = min(finishers, key=bench.error)
+    return Selection([winner], [trial for trial in trials if trial is not winner])
 
 
 def grid_candidates(training: Training) -> list[Candidate]:

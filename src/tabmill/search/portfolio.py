@@ -9,19 +9,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from scipy import stats
 
 from tabmill.models.family import Params
 from tabmill.models.view import RAW, View
-from tabmill.prepare.automatic import is_text
+from tabmill.prepare.automatic import FEW_INTEGERS, is_text
 from tabmill.prepare.basis import Splines
 from tabmill.prepare.recipe import Recipe
 from tabmill.search.fitting import Candidate
 from tabmill.search.rows import Dataset
 
+_FEW_LEVELS = 30
 _TREES = Recipe(view=RAW)
 _FILLED = Recipe(view=replace(RAW, impute=True))
-_SMOOTH = Recipe(view=View(tame=True, one_hot_levels=30))
-_CODED = Recipe(view=View(tame=True, one_hot_levels=30, integer_levels=True))
+_SMOOTH = Recipe(view=View(tame=True, one_hot_levels=_FEW_LEVELS))
+_CODED = Recipe(view=View(tame=True, one_hot_levels=_FEW_LEVELS, integer_levels=True))
 _SPARSE = Recipe(view=View(tame=True, sparse=True))
 _CURVED = Recipe((("splines", Splines(n_knots=4)),), _SMOOTH.view)
 _FOREST_BYTES = 40e6
@@ -37,7 +39,7 @@ class Size:
     columns: int
     """Roughly, after encoding."""
     classes: int
-    wide_text: bool
+    many_levels: bool
     skewed: bool
     codes: int
     """Levels of the columns of few integers."""
@@ -45,24 +47,19 @@ class Size:
     @classmethod
     def of(cls, data: Dataset, rows: int) -> "Size":
         head = data.frame.gather_every(max(1, data.frame.height // 5000))
-        levels = {c.name: c.n_unique() for c in head if c.dtype in (pl.String, pl.Int64)}
-        words = [c for c in head if c.dtype == pl.String]
-        many = [c for c in words if levels[c.name] > 30]
-        encoded = sum(
-            levels[c.name] if levels[c.name] <= 30 else max(2, data.classes) for c in words
+        words = [column for column in head if column.dtype == pl.String]
+        levels = [column.n_unique() for column in words]
+        expanded = sum(dtype.is_temporal() for dtype in head.dtypes) + sum(map(is_text, words))
+        encoded = sum(count if count <= _FEW_LEVELS else max(2, data.classes) for count in levels)
+        integers = [column.n_unique() for column in head if column.dtype == pl.Int64]
+        return cls(
+            rows,
+            columns=head.width - len(words) + encoded + 5 * expanded,
+            classes=data.classes,
+            many_levels=max(levels, default=0) > _FEW_LEVELS,
+            skewed=bool(not data.classes and data.y.min() >= 0 and stats.skew(data.y) > 0.8),
+            codes=sum(count for count in integers if 2 < count <= FEW_INTEGERS),
         )
-        columns = (
-            head.width
-            - len(words)
-            + encoded
-            + 5 * sum(c.dtype.is_temporal() or (c.dtype == pl.String and is_text(c)) for c in head)
-        )
-        y = data.y
-        skewed = (
-            not data.classes and y.min() >= 0 and ((y - y.mean()) ** 3).mean() > 0.8 * y.std() ** 3
-        )
-        codes = sum(n for name, n in levels.items() if head[name].dtype == pl.Int64 and 2 < n <= 32)
-        return cls(rows, columns, data.classes, bool(many), bool(skewed), codes)
 
     @property
     def outputs(self) -> int:
@@ -117,7 +114,7 @@ def portfolio(size: Size, work: float) -> list[Candidate]:
         _network(size, 0.2 * work, log),
         _svm(size, log),
     ]
-    if size.wide_text:
+    if size.many_levels:
         others.append(_linear("sparse linear", size, _SPARSE, 10, log))
     affordable = [member for member in [*boosters[1:], *others] if member.cost <= 0.4 * work]
     return [boosters[0], *affordable]

@@ -13,7 +13,7 @@ from tabmill.search.executors import Executor
 from tabmill.search.finishing import Finisher
 from tabmill.search.fitting import Candidate
 from tabmill.search.intervals import learn_spread
-from tabmill.search.model import Model, Part, TargetScale
+from tabmill.search.model import Model, Part
 from tabmill.search.options import Training
 from tabmill.search.rows import Dataset
 from tabmill.search.trials import Bench, Trial, mean_score
@@ -22,13 +22,16 @@ from tabmill.search.trials import Bench, Trial, mean_score
 @dataclass(frozen=True)
 class Outcome:
     model: Model
-    cv_score: float
     fold_scores: list[float]
     leaderboard: pl.DataFrame
     best: Candidate
     """The winner of a grid, or the strongest member of a blend."""
     label: str
     notes: list[str]
+
+    @property
+    def cv_score(self) -> float:
+        return mean_score(self.fold_scores)
 
 
 def folds_for(data: Dataset, training: Training) -> list[Fold]:
@@ -57,65 +60,45 @@ def search(
     metric: Metric,
     executor: Executor,
     deadline: float | None = None,
-    folds: list[Fold] | None = None,
 ) -> Outcome:
-    bench = open_bench(data, training, metric, executor)
-    folds = folds or folds_for(data, training)
-    if training.models == "auto":
-        fitted_folds = auto.fit_portfolio(bench, training, folds, deadline)
-        chosen, heats = fitted_folds.members, fitted_folds.heats
-        trials = chosen + fitted_folds.dropped
-    else:
-        trials = [Trial(candidate) for candidate in grid.grid_candidates(training)]
-        raced = training.search.strategy == "race"
-        finished = (
-            grid.race(bench, trials, folds, deadline)
-            if raced
-            else grid.exhaust(bench, trials, folds)
-        )
-        chosen, heats = [min(finished, key=bench.error)], 0
-    candidates, ys = [trial.candidate for trial in chosen], bench.truth(folds)
-    outputs = [
-        np.stack(by_trial) for by_trial in zip(*(trial.outputs for trial in chosen), strict=True)
-    ]
-    crossed = executor.submit(bench.finisher.cross_score, candidates, outputs, ys)
-    pooled = np.concatenate(outputs, axis=1)
+    bench, folds = open_bench(data, training, metric, executor), folds_for(data, training)
+    select = auto.fit_portfolio if training.models == "auto" else grid.find_winner
+    field = select(bench, training, folds, deadline)
+
+    candidates, ys = [trial.candidate for trial in field.chosen], bench.truth(folds)
+    by_fold = [np.stack([trial.outputs[k] for trial in field.chosen]) for k in range(len(folds))]
+    crossed = executor.submit(bench.finisher.cross_score, candidates, by_fold, ys)
+    pooled = np.concatenate(by_fold, axis=1)
     finish = bench.finisher.learn(candidates, pooled, np.concatenate(ys))
-    weights = {trial: float(w) for trial, w in zip(chosen, finish.weights, strict=True) if w}
-    fitted = weights
-    if training.models != "auto" or data.times is not None:
-        # A grid keeps no fold models, and those of a time split never saw the latest rows.
-        fitted = _refitted(bench, weights)
-    model = Model(_parts(fitted), data.classes, finish.calibration, finish.threshold)
-    if data.sampling is not None:
-        # The threshold was tuned on the sample's class shares, so it moves with the probabilities.
-        moved = (
-            TargetScale(priors=1 / data.sampling).back(
-                np.array([[1 - finish.threshold, finish.threshold]])
-            )
-            if bench.finisher.tune_for
-            else None
-        )
-        model = replace(
-            model,
-            sampling=data.sampling,
-            threshold=finish.threshold if moved is None else float(moved[0, 1]),
-        )
+    weights = {trial: float(w) for trial, w in zip(field.chosen, finish.weights, strict=True) if w}
+
+    # A grid keeps no fold models, and those of a time split never saw the latest rows.
+    refit = training.models != "auto" or data.times is not None
+    parts = _parts(_refitted(bench, weights) if refit else weights)
+    spread = None
     if not data.classes:
         validated = data.take(np.concatenate([fold.valid for fold in folds]))
-        model = replace(model, spread=learn_spread(validated, finish.apply(pooled), training.seed))
+        spread = learn_spread(validated, finish.apply(pooled), training.seed)
+    threshold = _for_all_rows(bench, finish.threshold)
+    model = Model(parts, data.classes, finish.calibration, threshold, spread, data.sampling)
+
+    scores = crossed.result()[field.heats :]
+    leaderboard = _leaderboard(bench, field.chosen + field.others, weights)
+    best = _settled(min(field.chosen, key=bench.error))
+    return Outcome(model, scores, leaderboard, best, _label(weights), bench.notes)
+
+
+def _for_all_rows(bench: Bench, threshold: float) -> float:
+    """A threshold tuned on a sample's class shares moves as the probabilities are corrected."""
+    if bench.data.sampling is None or not bench.finisher.tune_for:
+        return threshold
+    negative, positive = np.array([1 - threshold, threshold]) / bench.data.sampling
+    return float(positive / (negative + positive))
+
+
+def _label(weights: dict[Trial, float]) -> str:
     labels = [trial.candidate.label for trial in sorted(weights, key=lambda trial: -weights[trial])]
-    label = labels[0] if len(labels) == 1 else f"a blend of {', '.join(labels)}"
-    best, scores = _settled(min(chosen, key=bench.error)), crossed.result()[heats:]
-    return Outcome(
-        model,
-        mean_score(scores),
-        scores,
-        _leaderboard(bench, trials, weights),
-        best,
-        label,
-        bench.notes,
-    )
+    return labels[0] if len(labels) == 1 else f"a blend of {', '.join(labels)}"
 
 
 def _settled(trial: Trial) -> Candidate:

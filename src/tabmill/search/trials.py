@@ -1,6 +1,6 @@
 """Runs candidates over folds, preparing each fold once for all that share a recipe."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,11 @@ from tabmill.search.executors import Executor, Pending
 from tabmill.search.finishing import Finisher
 from tabmill.search.fitting import Candidate, Fit, Prepared, fit_group, prepare_fold
 from tabmill.search.rows import Dataset
+
+_RECIPES_AT_ONCE = 8
+"""Each is a matrix in memory until its fits are done."""
+_Job = tuple[list["Trial"], Pending, Pending | None]
+"""Trials that share work, their fits on one fold, and that fold's preparation if it is kept."""
 
 
 @dataclass(eq=False)
@@ -32,6 +37,15 @@ class Trial:
     @property
     def score(self) -> float:
         return mean_score(self.scores)
+
+
+@dataclass(frozen=True)
+class Selection:
+    chosen: list[Trial]
+    """The trials that the model is made from: a grid's winner, or the members of a blend."""
+    others: list[Trial] = field(default_factory=list)
+    heats: int = 0
+    """Folds that chose the members, and so cannot fairly score them."""
 
 
 def mean_score(scores: Iterable[float]) -> float:
@@ -68,27 +82,21 @@ class Bench:
                 trial.preparations += [preparation.result()] if preparation else []
                 self.notes += [note for note in dict.fromkeys(fit.notes) if note not in self.notes]
 
-    def _start(
-        self, groups: list[list[Trial]], fold: Fold, keep: bool
-    ) -> list[tuple[list[Trial], Pending, Pending | None]]:
-        submit = self.executor.submit
-        recipes = {group[0].candidate.recipe.key: group[0].candidate.recipe for group in groups}
-        prepared: dict[str, Pending] = {}
-        kept: dict[str, Pending] = {}
-        jobs = []
-        for key, recipe in recipes.items() if len(recipes) <= 8 else ():
-            prepared[key] = submit(prepare_fold, self._shared, fold, recipe, self.seed)
-        for group in (
-            groups if prepared else sorted(groups, key=lambda g: g[0].candidate.recipe.key)
-        ):
-            key = group[0].candidate.recipe.key
-            if key not in prepared:  # With many recipes, only a few matrices are held at a time.
-                prepared[key] = submit(prepare_fold, self._shared, fold, recipes[key], self.seed)
-            fits = submit(fit_group, prepared[key], [t.candidate for t in group], self.seed, keep)
-            jobs.append((group, fits, key))
-        for key in prepared if keep else ():
-            kept[key] = submit(_preparation_of, prepared[key])
-        return [(group, fits, kept.get(key)) for group, fits, key in jobs]
+    def _start(self, groups: list[list[Trial]], fold: Fold, keep: bool) -> Iterator[_Job]:
+        submit, seed = self.executor.submit, self.seed
+        recipes = [*{g[0].candidate.recipe.key: g[0].candidate.recipe for g in groups}.values()]
+        for start in range(0, len(recipes), _RECIPES_AT_ONCE):
+            prepared = {
+                recipe.key: submit(prepare_fold, self._shared, fold, recipe, seed)
+                for recipe in recipes[start : start + _RECIPES_AT_ONCE]
+            }
+            fits = [
+                (group, key, submit(fit_group, ready, [t.candidate for t in group], seed, keep))
+                for group in groups
+                if (ready := prepared.get(key := group[0].candidate.recipe.key))
+            ]
+            kept = {key: submit(_preparation_of, prepared[key]) for key in prepared if keep}
+            yield from ((group, pending, kept.get(key)) for group, key, pending in fits)
 
     def score(self, trial: Trial, folds: list[Fold]) -> None:
         outputs = [found[None] for found in trial.outputs]

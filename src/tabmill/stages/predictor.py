@@ -92,12 +92,10 @@ class Predictor:
                 folder / "scored",
                 self._score_all(batches, explain, cluster, surprises, scoring, watcher),
             )
-            blank = pl.lit(None, pl.String).alias(PROBLEM_COLUMN)
             export(
-                (
-                    b.with_columns(blank) if scoring.problems and PROBLEM_COLUMN not in b else b
-                    for b in scored.batches()
-                ),
+                map(_with_problem_column, scored.batches())
+                if scoring.problems
+                else scored.batches(),
                 out,
             )
         scoring.notes = self._closing_notes(scoring, surprises)
@@ -150,19 +148,8 @@ class Predictor:
         """The keys, the features and, if any row has one, each row's problem."""
         features = as_features(batch, self._intake)
         problems = batch.get_column(PROBLEM, default=None)
-        broken = self._contract.failures(features, training=False) if self._contract else None
-        if broken is not None and broken.height:
-            said = pl.format(
-                "{}: {} breaks the rule {}",
-                "column",
-                pl.col("value").fill_null("a missing value"),
-                "rule",
-            )
-            first = broken.unique("index", keep="first", maintain_order=True).select("index", said)
-            found = pl.repeat(None, batch.height, dtype=pl.String, eager=True).scatter(
-                first["index"], first.to_series(1)
-            )
-            problems = found if problems is None else problems.fill_null(found)
+        if self._contract and (broken := self._contract.problems(features)) is not None:
+            problems = broken if problems is None else problems.fill_null(broken)
         count = 0 if problems is None else len(problems) - problems.null_count()
         scoring.rows += batch.height
         scoring.problems += count
@@ -189,6 +176,11 @@ class Predictor:
         return [*scoring.notes, *surprises.notes(), *([said] if scoring.problems else [])]
 
 
+def _with_problem_column(batch: pl.DataFrame) -> pl.DataFrame:
+    blank = pl.lit(None, pl.String).alias(PROBLEM_COLUMN)
+    return batch if PROBLEM_COLUMN in batch else batch.with_columns(blank)
+
+
 def _keyed(keys: list[pl.Series], predictions: pl.DataFrame) -> pl.DataFrame:
     if not keys:
         return predictions
@@ -201,10 +193,6 @@ def as_frame(rows: Any) -> pl.DataFrame:
         return rows
     if isinstance(rows, pl.LazyFrame):
         return rows.collect()
-    if not (
-        hasattr(rows, "__arrow_c_stream__")
-        or hasattr(rows, "columns")
-        or isinstance(rows, dict | list)
-    ):
+    if not (isinstance(rows, dict | list) or hasattr(rows, "shape") or hasattr(rows, "schema")):
         raise TabmillError(f"expected a Polars, pandas or Arrow table, not {type(rows).__name__}.")
     return pl.DataFrame(rows, infer_schema_length=None)

@@ -4,108 +4,83 @@ from pathlib import Path
 
 from tabmill.files import fingerprint, publish_text
 from tabmill.metrics import METRICS, shown
+from tabmill.report.page import Page, Section, render
 from tabmill.stages.result import Result
 from tabmill.stages.run import Run
-from tabmill.stages.summary import DIAGNOSES, summarize
+from tabmill.stages.summary import Summary, diagnoses, summarize
 
 
 def report(run: Run, out: Path) -> Result:
     """One HTML page about the new version, which needs no network."""
-    from tabmill.report.page import Page, Section, render  # It brings matplotlib, which is slow.
-
     summary = summarize(run, scoring=False)
-    raw, valid, split, features, search, evaluation, champion = map(
-        run.result, ["raw", "validated", "split", "features", "search", "evaluation", "champion"]
-    )
-    diagnoses = [run.result(name) for name in DIAGNOSES if run.stages[name].wanted(run.pipeline)]
-    metric, rows, facts = METRICS[summary.metric], summary.rows, evaluation.facts
-    scores = [
-        (
-            f"Test {metric.name}",
-            shown(summary.test_score),
-            f"95% interval {shown(facts['test_score_low'])} to {shown(facts['test_score_high'])}; "
-            f"{'higher' if metric.best else 'lower'} is better",
-        ),
-        ("Baseline", shown(summary.baseline_score), "ignores the features"),
-        ("Cross-validation", shown(summary.cv_score), "on the training rows"),
-    ]
-    if champion.facts["champion_score"] is not None:
-        scores.insert(
-            2,
-            (
-                "Champion before",
-                shown(champion.facts["champion_score"]),
-                "on the test rows new to it",
-            ),
-        )
-    explaining = [
-        title
-        for title in evaluation.figures
-        if title == "Importance" or title.startswith("Effect of ")
-    ]
-    coverage = facts.get("interval_coverage")
-    sections = [
-        Section(
-            "Data",
-            [
-                f"{rows['read']:,} rows read, {rows['rejected']:,} rejected, {rows['train']:,} to "
-                f"train and {rows['test']:,} to test.",
-                *summary.notes,
-            ],
-            tables=split.tables | valid.tables | {"Columns": raw.tables["Columns"]},
-        ),
-        Section(
-            "Preparation",
-            [
-                "What each step learned from all training rows. In the search, each fold learns "
-                "its own, in the form that suits each model."
-            ],
-            tables={title: table for title, table in features.tables.items() if title != "Preview"},
-            folded=True,
-        ),
-        Section(
-            "Search",
-            [
-                f"The model is {search.facts['model']}. The spread is the standard deviation over "
-                "folds."
-            ],
-            tables=search.tables,
-        ),
-        Section(
-            "On the test rows",
-            [
-                "Times that the promotion gate has used the test rows: "
-                f"{champion.facts['gate uses of the test rows']}.",
-                *(
-                    [f"The 90% prediction intervals cover {coverage:.1%} of them."]
-                    if coverage is not None
-                    else []
-                ),
-            ],
-            {title: svg for title, svg in evaluation.figures.items() if title not in explaining},
-            {title: evaluation.tables[title] for title in ("Scores", "Where it errs most")},
-        ),
-        Section(
-            "What drives it", figures={title: evaluation.figures[title] for title in explaining}
-        ),
-        *(
-            Section(next(iter(d.tables)), [d.facts["summary"]], d.figures, d.tables)
-            for d in diagnoses
-        ),
-    ]
+    cost = summary.at_threshold and f" It {summary.at_threshold}."
     page = Page(
-        f"{run.name}, version {summary.version}",
-        summary.champion == summary.version,
-        f"{summary.about} {summary.reason}"
-        + (summary.at_threshold and f" It {summary.at_threshold}."),
-        scores,
-        summary.warnings,
-        summary.next_command,
-        sections,
+        title=f"{run.name}, version {summary.version}",
+        good=summary.champion == summary.version,
+        verdict=f"{summary.about} {summary.reason}{cost}",
+        scores=_headlines(run, summary),
+        attention=summary.warnings,
+        next_step=summary.next_command,
+        sections=[*_training(run, summary), *_testing(run), *map(_diagnosis, diagnoses(run))],
     )
     path = Path(summary.report)
-    if champion.facts["judged"] or not path.exists():
+    if run.result("champion").facts["judged"] or diagnoses(run) or not path.exists():
         publish_text(path, render(page))
-    return Result(
-        fingerprint(path), {"report": str(path), "kilobytes": path.stat().st_size // 1000}
+    facts = {"report": str(path), "kilobytes": path.stat().st_size // 1000}
+    return Result(fingerprint(path), facts)
+
+
+def _headlines(run: Run, summary: Summary) -> list[tuple[str, str, str]]:
+    low, high = map(shown, summary.test_interval)
+    better = "higher" if METRICS[summary.metric].best else "lower"
+    scores = [
+        (
+            f"Test {summary.metric}",
+            summary.test_score,
+            f"95% interval {low} to {high}; {better} is better",
+        ),
+        ("Baseline", summary.baseline_score, "ignores the features"),
+        ("Cross-validation", summary.cv_score, "on the training rows"),
+    ]
+    if (before := run.result("champion").facts["champion_score"]) is not None:
+        scores.insert(2, ("Champion before", before, "on the test rows new to it"))
+    return [(heading, shown(score), detail) for heading, score, detail in scores]
+
+
+def _training(run: Run, summary: Summary) -> list[Section]:
+    raw, valid, split, features, search = (
+        run.result(name).tables for name in ("raw", "validated", "split", "features", "search")
     )
+    counts = "{read:,} rows read, {rejected:,} rejected, {train:,} to train and {test:,} to test."
+    learned = (
+        "What each step learned from all training rows. In the search, each fold learns its "
+        "own, in the form that suits each model."
+    )
+    chosen = f"The model is {summary.model}. The spread is the standard deviation over folds."
+    data = split | valid | {"Columns": raw["Columns"]}
+    steps = {title: table for title, table in features.items() if title != "Preview"}
+    return [
+        Section("Data", [counts.format(**summary.rows), *summary.notes], tables=data),
+        Section("Preparation", [learned], tables=steps, folded=True),
+        Section("Search", [chosen], tables=search),
+    ]
+
+
+def _testing(run: Run) -> list[Section]:
+    evaluation = run.result("evaluation")
+    uses = run.result("champion").facts["gate uses of the test rows"]
+    text = [f"Times that the promotion gate has used the test rows: {uses}."]
+    if (coverage := evaluation.facts.get("interval_coverage")) is not None:
+        text.append(f"The 90% prediction intervals cover {coverage:.1%} of them.")
+    figures = evaluation.figures
+    drivers = {t: svg for t, svg in figures.items() if t.startswith(("Importance", "Effect of "))}
+    quality = {title: svg for title, svg in figures.items() if title not in drivers}
+    tables = {title: evaluation.tables[title] for title in ("Scores", "Where it errs most")}
+    return [
+        Section("On the test rows", text, quality, tables),
+        Section("What drives it", figures=drivers),
+    ]
+
+
+def _diagnosis(found: Result) -> Section:
+    return Section(next(iter(found.tables)), [found.facts["summary"]], found.figures, found.tables)

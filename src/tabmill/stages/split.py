@@ -18,12 +18,11 @@ from tabmill.errors import TabmillError, counted
 from tabmill.files import fingerprint, remove
 from tabmill.metrics import choose_metric
 from tabmill.registry.version import TEST, TRAIN
-from tabmill.screen.hints import split_hints
-from tabmill.screen.leaks import screen
 from tabmill.search.rows import TIME, UNIT, Dataset, read_dataset
 from tabmill.stages.raw import formats_of
-from tabmill.stages.result import Check, Result
+from tabmill.stages.result import Result
 from tabmill.stages.run import Run
+from tabmill.stages.screening import screen_columns
 
 TRAIN_MASK = "train_mask.npy"
 
@@ -61,11 +60,10 @@ def split(run: Run, out: Path) -> Result:
             f"and tested on {test.height:,}, to fit the memory limit (TABMILL_MEMORY)."
         )
     with run.blaming():
-        features, excluded, check = _screen(run, train, target, height)
+        features, excluded, checks = screen_columns(run, train, target, height)
     user_columns(train).write_parquet(out / TRAIN)
     user_columns(test).write_parquet(out / TEST)
     np.save(out / "test_rows.npy", test[ROW].to_numpy())
-    hints = split_hints(train.select(features), pipeline.split)
     state = {
         "target": asdict(target),
         "metric": metric.name,
@@ -86,12 +84,7 @@ def split(run: Run, out: Path) -> Result:
                 list(excluded.items()), ["column", "reason"], orient="row"
             )
         },
-        checks=[
-            check,
-            Check(
-                "split_fits_data", not hints, " ".join(hints) or "Nothing suggests another split."
-            ),
-        ],
+        checks=checks,
         notes=notes,
         state=state
         | {
@@ -158,48 +151,6 @@ def _test_file(
                 "flatters its score."
             )
     return rows.with_columns(pl.int_range(pl.len()).alias(UNIT))
-
-
-def _screen(
-    run: Run, train: pl.DataFrame, target: Target, source_rows: int
-) -> tuple[list[str], dict[str, str], Check]:
-    pipeline = run.pipeline
-    not_features = {target.column, *pipeline.key, *pipeline.drop, pipeline.split.group, UNIT, TIME}
-    names = [
-        c
-        for c in user_columns(train).columns
-        if c not in not_features or (c in pipeline.keep and c == pipeline.split.group)
-    ]
-    leaks = {
-        c: why
-        for c, why in run.result("raw").state["leaks"].items()
-        if c in names and c not in pipeline.keep
-    }
-    screened = [name for name in names if name not in pipeline.keep and name not in leaks]
-    found = screen(
-        train.select(screened), target.encode(train[target.column]), target.classes, source_rows
-    )
-    excluded = leaks | found.excluded
-    features = [name for name in names if name not in excluded]
-    if not features:
-        reasons = "".join(
-            f' "{name}" is excluded: {why}.' for name, why in list(excluded.items())[:5]
-        )
-        raise TabmillError(
-            f"no column is left to learn from.{reasons} `keep` brings a column back."
-        )
-    said = [
-        f'"{name}" alone explains almost everything. If it is not known at prediction time, '
-        "`drop` it."
-        for name in found.strong[:3]
-    ]
-    return (
-        features,
-        excluded,
-        Check(
-            "no_suspect_feature", not said, " ".join(said) or "No kept column looks like a leak."
-        ),
-    )
 
 
 def target_of(split: Result) -> Target:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tabmill.stages.result import Result
 from tabmill.stages.run import Run
 from tabmill.stages.split import target_of
 
@@ -36,6 +37,10 @@ class Summary:
     warnings: list[str]
     """What needs a person's look."""
     next_command: str
+
+
+def diagnoses(run: Run) -> list[Result]:
+    return [run.result(name) for name in DIAGNOSES if run.stages[name].wanted(run.pipeline)]
 
 
 def summarize(run: Run, scoring: bool = True) -> Summary:
@@ -93,9 +98,7 @@ def summarize(run: Run, scoring: bool = True) -> Summary:
         champion=champion.facts["champion"],
         reason=champion.facts["verdict"],
         report=str(run.project.report_file(run.name, version)),
-        diagnoses=[
-            run.result(n).facts["summary"] for n in DIAGNOSES if run.stages[n].wanted(run.pipeline)
-        ],
+        diagnoses=[found.facts["summary"] for found in diagnoses(run)],
         notes=list(dict.fromkeys(notes)),
         warnings=[check.message for check in failed if check.name != "promoted"],
         next_command=f"tabmill predict {run.name} NEW.csv -o predictions.csv"

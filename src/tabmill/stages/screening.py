@@ -1,0 +1,43 @@
+"""The second half of the `split` stage: which columns of the training rows are features."""
+
+import polars as pl
+
+from tabmill.data.table import user_columns
+from tabmill.data.target import Target
+from tabmill.errors import TabmillError
+from tabmill.screen.hints import split_hints
+from tabmill.screen.leaks import screen
+from tabmill.search.rows import TIME, UNIT
+from tabmill.stages.result import Check
+from tabmill.stages.run import Run
+
+
+def screen_columns(
+    run: Run, train: pl.DataFrame, target: Target, source_rows: int
+) -> tuple[list[str], dict[str, str], list[Check]]:
+    """The features, the excluded columns with their reasons, and what needs a look."""
+    pipeline = run.pipeline
+    other_roles = {target.column, *pipeline.key, *pipeline.drop, pipeline.split.group, UNIT, TIME}
+    names = [name for name in user_columns(train).columns if name not in other_roles]
+    open_to_doubt = [name for name in names if name not in pipeline.keep]
+    sql_leaks = run.result("raw").state["leaks"]
+    excluded = {name: sql_leaks[name] for name in open_to_doubt if name in sql_leaks}
+    rest = train.select(name for name in open_to_doubt if name not in excluded)
+    found = screen(rest, target.encode(train[target.column]), target.classes, source_rows)
+    excluded |= found.excluded
+
+    features = [name for name in names if name not in excluded]
+    if not features:
+        why = "".join(f' "{name}" is excluded: {excluded[name]}.' for name in names[:5])
+        raise TabmillError(f"no column is left to learn from.{why} `keep` brings a column back.")
+    suspects = " ".join(
+        f'"{name}" alone explains almost everything. If it is not known at prediction time, '
+        "`drop` it."
+        for name in found.strong[:3]
+    )
+    hints = " ".join(split_hints(train.select(features), pipeline.split))
+    checks = [
+        Check("no_suspect_feature", not suspects, suspects or "No kept column looks like a leak."),
+        Check("split_fits_data", not hints, hints or "Nothing suggests another split."),
+    ]
+    return features, excluded, checks
