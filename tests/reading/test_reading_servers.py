@@ -117,7 +117,9 @@ def test_an_unset_variable_is_named(read_path, host):
     assert "variable TABMILL_UNSET" in refusal(read_path, f"http://{host}/${{TABMILL_UNSET}}")
 
 
-@pytest.mark.parametrize("url", ["postgresql://reader:hunter2@db/x", "postgres://db?password=hunter2"])
+@pytest.mark.parametrize(
+    "url", ["postgresql://reader:hunter2@db/x", "postgres://db?password=hunter2"]
+)
 def test_a_written_password_is_refused_without_repeating_it(url):
     with pytest.raises(TabmillError, match="holds a password") as error:
         Source.checked(path=url)
@@ -144,12 +146,22 @@ def postgres():
 
         Path(home, "password").write_text(SECRET)
         Path(home, "password").chmod(0o644)
-        run("initdb", "-U", "ann", "--pwfile=password", "-A", "password", "-E", "UTF8", "--no-sync")
+        run(
+            "initdb",
+            "-U",
+            "reader",
+            "--pwfile=password",
+            "-A",
+            "password",
+            "-E",
+            "UTF8",
+            "--no-sync",
+        )
         settings = f"-h 127.0.0.1 -p {port} -c unix_socket_directories= -c fsync=off"
         run("pg_ctl", "start", "--wait", "-l", "log", "-o", settings)
         try:
             address = f"127.0.0.1:{port}/postgres"
-            with psycopg.connect(f"postgresql://ann@{address}", password=SECRET) as connection:
+            with psycopg.connect(f"postgresql://reader@{address}", password=SECRET) as connection:
                 connection.execute(
                     """CREATE TABLE "My sales" AS SELECT 1 AS n, 1.234::numeric AS kg,
                     '007' AS zip, true AS paid, date '2024-01-02' AS day, null::int AS nothing,

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import euclidean_distances
@@ -35,10 +36,9 @@ def _one_distance_matrix(machines: list[Estimator], problem: Problem) -> list[np
             np.exp(np.multiply(distance, -gamma, out=kernel), out=kernel)
         on_kernel = Problem(kernels[0], problem.y, problem.weights, kernels[1], problem.classes)
         for i in (i for i, own in enumerate(gammas) if own == gamma):
-            fitted = on_kernel.fit(
-                clone(machines[i]).set_params(kernel="precomputed", gamma="auto")
-            )
-            outputs[i] = output(fitted, kernels[1], problem.classes)
+            machine = clone(machines[i]).set_params(kernel="precomputed", gamma="auto")
+            with config_context(assume_finite=True):  # Checking the kernel costs as much as a fit.
+                outputs[i] = output(on_kernel.fit(machine), kernels[1], problem.classes)
     return [outputs[i] for i in range(len(machines))]
 
 

@@ -1,6 +1,7 @@
 """A user's grid: scored in full, or raced. The winner is refitted on all training rows."""
 
 import time
+from itertools import groupby
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from tabmill.search.options import Training
 from tabmill.search.rows import Dataset
 from tabmill.search.trials import Bench, Selection, Trial
 
-_SAMPLE_ROWS = 10_000
+_FAMILY_HEAT_ROWS = 1_250
+_OPEN_HEAT_ROWS = 10_000
 _TELLING_ROWS = 800
 """Validation rows from which a difference between two candidates means something."""
 _SLICES = 10
@@ -22,10 +24,10 @@ def find_winner(
     bench: Bench, training: Training, folds: list[Fold], deadline: float | None
 ) -> Selection:
     trials = [Trial(candidate) for candidate in grid_candidates(training)]
-    if training.search.strategy == "race":
-        finishers = race(bench, trials, folds, deadline)
-    else:
-        finishers = exhaust(bench, trials, folds)
+    raced = training.search.strategy == "race"
+    finishers = _run_folds(
+        bench, _heats(bench, trials, folds[-1]) if raced else trials, folds, raced, deadline
+    )
     winner = min(finishers, key=bench.error)
     return Selection([winner], [trial for trial in trials if trial is not winner])
 
@@ -67,41 +69,49 @@ def describe(name: str, params: dict[str, object]) -> str:
     return f"{name}({', '.join(f'{key}={value}' for key, value in params.items())})"
 
 
-def exhaust(bench: Bench, trials: list[Trial], folds: list[Fold]) -> list[Trial]:
-    bench.run(trials, folds)
-    for trial in trials:
-        bench.score(trial, folds)
+def _heats(bench: Bench, trials: list[Trial], fold: Fold) -> list[Trial]:
+    """The trials that come through heats on samples. A heat drops only the worse half."""
+
+    def better_half(entrants: list[Trial], rows: int) -> list[Trial]:
+        heat, scouts = [bench.subsample(fold, rows)], [Trial(t.candidate) for t in entrants]
+        bench.run(scouts, heat)
+        for scout in scouts:
+            bench.score(scout, heat)
+        ranks = np.argsort([bench.error(scout) for scout in scouts], kind="stable")
+        return [entrants[i] for i in sorted(ranks[: max(2, len(ranks) // 2)])]
+
+    if len(fold.train) > 4 * _FAMILY_HEAT_ROWS:
+        # A flexible family gains most from more rows, so on few it races only against itself.
+        families = [list(g) for _, g in groupby(trials, lambda trial: trial.candidate.family_name)]
+        halved = (better_half(own, _FAMILY_HEAT_ROWS) if len(own) > 4 else own for own in families)
+        trials = [trial for own in halved for trial in own]
+    rows = _OPEN_HEAT_ROWS
+    while len(trials) > 2 and len(fold.train) > 4 * rows:
+        trials, rows = better_half(trials, rows), 4 * rows
     return trials
 
 
-def race(
-    bench: Bench, trials: list[Trial], folds: list[Fold], deadline: float | None
+def _run_folds(
+    bench: Bench, trials: list[Trial], folds: list[Fold], raced: bool, deadline: float | None
 ) -> list[Trial]:
-    """The trials that lasted every fold. A large table's first heats are run on samples."""
-    rows = _SAMPLE_ROWS
-    while len(trials) > 2 and 4 * rows < len(folds[-1].train):
-        heat = [bench.subsample(folds[-1], rows)]
-        scouts = {Trial(trial.candidate): trial for trial in trials}
-        ranked = sorted(exhaust(bench, list(scouts), heat), key=bench.error)
-        # A flexible model gains most from more rows, so a sample drops only the worse half.
-        through = {*ranked[: max(2, len(ranked) // 2)]}
-        trials = [trial for scout, trial in scouts.items() if scout in through]
-        rows *= 4
+    """The trials that lasted every fold."""
     done, start = 0, time.time()
     while done < len(folds):
-        telling = len(folds[0].valid) >= _TELLING_ROWS
-        alone = len({trial.candidate.shares_with for trial in trials}) == 1
-        step = len(folds) if len(trials) == 1 else 1 if telling and not alone else 2
+        several = len({trial.candidate.shares_with for trial in trials}) > 1
+        step = 1 if several and len(folds[0].valid) >= _TELLING_ROWS else 2
+        if not raced or len(trials) == 1:
+            step = max(1, len(folds) - done - 1)
+        if done + step >= len(folds) and (done or len(trials) == 1):
+            bench.start_refit(min(trials, key=bench.error).candidate)
         bench.run(trials, folds[done : done + step])
         done = min(len(folds), done + step)
         for trial in trials:
             bench.score(trial, folds[:done])
-        if done < len(folds):
+        if raced and done < len(folds) and len(trials) > 1:
             next_ends = time.time() + 2 * (time.time() - start) / done
             late = deadline is not None and next_ends > deadline
-            trials = (
-                [min(trials, key=bench.error)] if late else _contenders(bench, trials, folds, done)
-            )
+            leader = min(trials, key=bench.error)
+            trials = [leader] if late else _contenders(bench, trials, folds, done)
     return trials
 
 

@@ -114,10 +114,8 @@ def _settled(trial: Trial) -> Candidate:
 
 
 def _refitted(bench: Bench, weights: dict[Trial, float]) -> dict[Trial, float]:
-    refits = {Trial(_settled(trial)): weight for trial, weight in weights.items()}
-    every_row = np.arange(len(bench.data.y))
-    bench.run(list(refits), [Fold(every_row, every_row[:1])], keep=True)
-    return refits
+    refits = bench.refitted([_settled(trial) for trial in weights])
+    return dict(zip(refits, weights.values(), strict=True))
 
 
 def _parts(weights: dict[Trial, float]) -> list[Part]:

@@ -66,6 +66,7 @@ class Bench:
 
     def __post_init__(self) -> None:
         self._shared: Any = self.executor.share(self.data)
+        self._refits: dict[str, list[_Job]] = {}
 
     def run(self, trials: list[Trial], folds: list[Fold], keep: bool = False) -> None:
         """Add each fold's fit to each trial."""
@@ -74,7 +75,23 @@ class Bench:
             groups.setdefault(trial.candidate.shares_with, []).append(trial)
         # The longest first, so that no core waits for one straggler at the end.
         ordered = sorted(groups.values(), key=lambda group: -max(t.candidate.cost for t in group))
-        started = [job for fold in folds for job in self._start(ordered, fold, keep)]
+        self._collect([job for fold in folds for job in self._start(ordered, fold, keep)])
+
+    def start_refit(self, candidate: Candidate) -> None:
+        """Begin a fit on all rows. A likely winner's can use a core that would stand idle."""
+        if candidate.label not in self._refits:
+            rows = np.arange(len(self.data.y))
+            jobs = self._start([[Trial(candidate)]], Fold(rows, rows[:1]), keep=True)
+            self._refits[candidate.label] = list(jobs)
+
+    def refitted(self, candidates: list[Candidate]) -> list[Trial]:
+        for candidate in candidates:
+            self.start_refit(candidate)
+        jobs = [job for candidate in candidates for job in self._refits.pop(candidate.label)]
+        self._collect(jobs)
+        return [trial for (trial,), _, _ in jobs]
+
+    def _collect(self, started: list[_Job]) -> None:
         for done, (group, fits, preparation) in enumerate(started):
             progress.advance("fitting models", done, len(started))
             for trial, fit in zip(group, fits.result(), strict=True):
