@@ -1,6 +1,7 @@
 """Five grids on telco: tabmill's search beside GridSearchCV(n_jobs=2), on the same folds.
 
 Both times cover preparing, fitting, scoring and refitting the winner, and not start-up.
+The two take turns three times, and the medians count.
 """
 
 import json
@@ -43,26 +44,35 @@ def main(path: Path) -> None:
     fold_of = np.empty(len(y), int)
     for number, fold in enumerate(make_folds(5, y, data.units, None, 0)):
         fold_of[fold.valid] = number
+    ours(data, "logistic", "grid")
     with tempfile.TemporaryDirectory() as scratch:
         frame.write_parquet(Path(scratch, "t.parquet"))
         np.save(Path(scratch, "folds.npy"), fold_of)
-        run = scikit("grids", "t.parquet", "folds.npy", json.dumps(GRIDS), cwd=Path(scratch))
-    ours(data, "logistic", "grid")
-    rows, totals = [], np.zeros(3)
+        rounds = [one_round(data, Path(scratch)) for _ in range(3)]
+    medians = np.median(rounds, axis=0)
+    rows = [
+        [name, *cells(row[:3]), f"{row[3]:.0e}", f"{row[4]:.2f}"]
+        for name, row in zip(GRIDS, medians, strict=True)
+    ]
+    header = ["Grid", "GridSearchCV", "`grid`", "`race`", "Largest score gap", "Race's loss, in SE"]
+    print_table(header, [*rows, ["all five", *cells(medians[:, :3].sum(axis=0)), "", ""]])
+
+
+def one_round(data: Dataset, scratch: Path) -> list[list[float]]:
+    """For each grid: the three times, the largest gap in scores, and what the race lost."""
+    run, rows = scikit("grids", "t.parquet", "folds.npy", json.dumps(GRIDS), cwd=scratch), []
     for name, theirs in json.loads(run.output).items():
         (full, exact), (raced, picked) = ours(data, name, "grid"), ours(data, name, "race")
         gap = np.abs(np.sort(exact.leaderboard["score"]) - np.sort(theirs["scores"])).max()
         noise = np.std(exact.fold_scores, ddof=1) / 5**0.5
-        behind = (exact.cv_score - picked.cv_score) / noise
-        times = np.array([theirs["seconds"], full, raced])
-        totals += times
-        rows.append([name, *cells(times), f"{gap:.0e}", f"{behind:.2f}"])
-    header = ["Grid", "GridSearchCV", "`grid`", "`race`", "Largest score gap", "Race's loss, in SE"]
-    print_table(header, [*rows, ["all five", *cells(totals), "", ""]])
+        rows.append(
+            [theirs["seconds"], full, raced, gap, (exact.cv_score - picked.cv_score) / noise]
+        )
+    return rows
 
 
 def cells(times: np.ndarray) -> list[str]:
-    return [f"{times[0]:.2f} s", *(f"{t:.2f} s ({times[0] / t:.1f}x)" for t in times[1:])]
+    return [f"{times[0]:.2f} s", *(f"{t:.2f} s ({times[0] / t:.2f}x)" for t in times[1:])]
 
 
 if __name__ == "__main__":

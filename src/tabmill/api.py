@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +10,12 @@ from typing import Any
 
 import polars as pl
 
-from tabmill.files import publishing
+from tabmill.data.frames import as_frame, coded_categories
+from tabmill.files import publishing, restored_on_error
 from tabmill.project.drafts import drafting_pipeline, name_for, settings_from
 from tabmill.project.project import Project
 from tabmill.stages.graph import open_run
-from tabmill.stages.predictor import Predictor, as_frame
+from tabmill.stages.predictor import Predictor
 from tabmill.stages.run import require_champion
 from tabmill.stages.summary import Summary, summarize
 
@@ -43,18 +45,32 @@ def train(
     line. A table in memory is saved in the project's home, so that the pipeline can run again.
     """
     place = Project.at(project)
-    if isinstance(data, str | os.PathLike):
-        source, name = os.fspath(data), name or name_for(os.fspath(data))
-    else:
-        name = name or name_for(f"{target}.parquet")
-        path = place.folder(place.pipeline_file(name).stem) / "table.parquet"
-        with publishing(path) as draft:
-            as_frame(data).write_parquet(draft)
-        source = place.label(path)
-    run = open_run(place, name)
-    with drafting_pipeline(place, name, settings_from(source, target, **keys)):
-        run.finish()
+    with ExitStack() as stack:
+        if isinstance(data, str | os.PathLike):
+            name = name or name_for(os.fspath(data))
+            settings = settings_from(os.fspath(data), target, **keys)
+        else:
+            name = name or name_for(f"{target}.parquet")
+            path = place.folder(place.pipeline_file(name).stem) / "table.parquet"
+            stack.enter_context(restored_on_error(path))
+            with publishing(path) as draft:
+                as_frame(data).write_parquet(draft)
+            settings = _for_table(data, settings_from(place.label(path), str(target), **keys))
+        run = open_run(place, name)
+        with drafting_pipeline(place, name, settings):
+            run.finish()
     return Trained(**vars(summarize(run)), project=place.root)
+
+
+def _for_table(data: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """Keeps as categories the table's categories of digits, which would be read as numbers."""
+    coded = coded_categories(data)
+    if settings["target"] in coded:
+        coded.remove(settings["target"])
+        settings.setdefault("task", "multiclass")
+    if coded and isinstance(settings["source"], str):
+        settings["source"] = {"path": settings["source"], "text": coded}
+    return settings
 
 
 def load(name: str, version: int | None = None, project: Folder = ".") -> Predictor:

@@ -31,6 +31,20 @@ def publishing(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
+@contextmanager
+def restored_on_error(path: Path) -> Iterator[None]:
+    """If the block fails, a file that it replaced is put back."""
+    with scratch(path) as backup:
+        if path.exists():
+            shutil.copy2(path, backup)
+        try:
+            yield
+        except BaseException:
+            if backup.exists():
+                backup.replace(path)
+            raise
+
+
 def publish_text(path: Path, text: str) -> None:
     with publishing(path) as draft:
         draft.write_text(text, encoding="utf-8")

@@ -4,6 +4,7 @@ import pytest
 from sklearn import datasets
 from tables import ROOT, churn, dataset, days
 
+from tabmill.data.identifiers import looks_like_identifier
 from tabmill.data.split import Split
 from tabmill.screen.hints import split_hints
 from tabmill.screen.leaks import screen
@@ -85,3 +86,44 @@ def test_hints_name_the_key_that_settles_them():
     assert "{group: patient_id}" in group
     assert "{time: day}" in time
     assert split_hints(frame, Split(group="patient_id", time="day")) == []
+
+
+def test_a_few_huge_balances_do_not_make_a_disguise():
+    last = rng.lognormal(8, 2, 2000)
+    found = screened(pl.DataFrame({"last": last, "y": last + rng.normal(0, 300, 2000)}), "y")
+    assert (found.excluded, found.strong) == ({}, ["last"])
+
+
+def test_parts_are_found_despite_zeros_and_a_few_wrong_totals():
+    a, b, c = rng.integers(1, 90, (3, 500))
+    a[:4] = 0
+    frame = pl.DataFrame({"a": a, "b": b, "c": c})
+    assert screened(frame.with_columns(y=a * b), "y").excluded.keys() == {"a", "b"}
+    total = a + c + 100 * (np.arange(500) % 200 == 0)
+    assert screened(frame.with_columns(y=total), "y").excluded.keys() == {"a", "c"}
+
+
+def test_a_column_that_is_blank_for_just_one_class():
+    frame = churn(target="tier").drop("id")
+    frame = frame.with_columns(closed=pl.when(pl.col("tier") != "mid").then("noise"))
+    assert screened(frame, "tier").excluded.keys() == {"closed"}
+
+
+SPARSE = np.sort(np.random.default_rng(0).choice(9000, 900, replace=False))
+SPREAD = np.random.default_rng(0).choice(200_000, 400, replace=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "expected"),
+    [
+        ("order", SPARSE, True),
+        ("Unnamed: 0", SPREAD, True),
+        ("row_id", SPREAD.astype(float), True),
+        ("ticket", [f"T{n}" for n in SPREAD], True),
+        ("market_index", SPREAD, False),
+        ("mileage", [f"{n}km" for n in SPREAD], False),
+        ("weight_no", SPREAD / 7, False),
+    ],
+)
+def test_identifiers(name, values, expected):
+    assert looks_like_identifier(pl.Series(name, values)) is expected

@@ -89,7 +89,7 @@ SHARED = {
     "adaboost": [{"n_estimators": n} for n in (3, 10)],
     "boosting": [{"n_estimators": n, "subsample": 0.8} for n in (20, 5)],
     "knn": [{"n_neighbors": k, "weights": w} for k in (1, 7) for w in ("uniform", "distance")],
-    "svm": [{"C": c, "gamma": g} for c in (1, 10) for g in (0.1, "scale")],
+    "svm": [{"C": 1}, {"C": 10}],
 }
 
 
@@ -98,15 +98,25 @@ def test_every_shortcut_is_covered():
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
-@pytest.mark.parametrize("name", SHARED)
-def test_a_shortcut_gives_the_outputs_of_separate_fits(name, classes):
+@pytest.mark.parametrize(
+    ("name", "common"),
+    [
+        *((name, {}) for name in SHARED),
+        ("svm", {"gamma": 0.1}),
+        ("svm", {"kernel": "linear"}),
+        ("svm", {"kernel": "poly", "degree": 2, "coef0": 1}),
+    ],
+)
+def test_a_shortcut_gives_the_outputs_of_separate_fits(name, common, classes):
     x = np.random.default_rng(0).normal(size=(200, 4))
     y = x[:, 0] + x[:, 1] ** 2
     y = np.digitize(y, [0.5, 1.5][: classes - 1]) if classes else y
     problem, family = Problem(x[:150], y[:150], None, x[150:], classes), FAMILIES[name]
 
     def built():
-        return [family.build(params, Shape(150, 4, classes), 0, []) for params in SHARED[name]]
+        return [
+            family.build(common | params, Shape(150, 4, classes), 0, []) for params in SHARED[name]
+        ]
 
     separate = [output(problem.fit(one), problem.x_valid, classes) for one in built()]
     # libsvm stops within 1e-3 of the optimum, and rounding in the kernel moves where.

@@ -200,3 +200,70 @@ def test_a_registry_of_format_1_opens_whole(folder):
 def test_recall_cannot_be_bought_with_a_loose_threshold(keys):
     assert trained(churn(1000), metric="recall").promoted
     assert not trained(None, metric="recall", **keys).promoted
+
+
+def redraft():
+    Path("schemas/t.py").unlink()
+
+
+@pytest.mark.parametrize("sql", [None, "SELECT * REPLACE (plan = 'basic' AS plan) FROM source"])
+def test_the_gate_reads_a_respelled_export_as_the_champion_would(sql):
+    frame = churn(1000, target="spend")
+    first = trained(frame, target="spend", sql=sql)
+    redraft()
+    shouted = frame.with_columns(pl.col("plan").str.to_uppercase())
+    assert not trained(shouted, target="spend", models={"tree": {"max_depth": 3}}).promoted
+    assert Project.at().registry("t").state.verdicts[2].champion_score == pytest.approx(
+        first.test_score
+    )
+
+
+def test_a_boolean_that_gains_a_third_word():
+    frame = churn(600).with_columns(region=(pl.col("region") == "north").cast(pl.String))
+    trained(frame[:500])
+    redraft()
+    grown = frame.with_columns(frame["region"].scatter(range(520, 600), "maybe"))
+    assert "on the same" in trained(grown).reason
+
+
+def test_a_new_test_file_does_not_test_the_champion_on_its_training_rows():
+    frame, memorizes = churn(600), {"tree": {"max_depth": None}}
+    frame[:200].write_csv("held.csv")
+    assert trained(frame[200:], split={"test": "held.csv"}, models=memorizes).promoted
+    frame[100:400].write_csv("held.csv")
+    second = trained(pl.concat([frame[:100], frame[400:]]), split={"test": "held.csv"})
+    assert second.promoted
+    assert "same 100 rows" in second.reason
+
+
+def test_the_positive_class_stays_when_it_stops_being_the_rarer():
+    frame = churn(2000).with_columns(pl.col("churned").replace({"Yes": "left", "No": "stayed"}))
+    left, stayed = (frame.filter(churned=label) for label in ("left", "stayed"))
+    assert trained(pl.concat([left[:200], stayed[:210]])).positive == "left"
+    assert trained(pl.concat([left[:400], stayed[:390]])).positive == "left"
+
+
+def test_an_edit_that_leaves_the_model_as_it_was_does_not_undo_a_rollback():
+    trained(churn(1000), models=WEAK)
+    assert trained(None).promoted
+    cli("rollback", "t")
+    again = trained(None, key="id")
+    assert (again.version, again.champion) == (3, 1)
+    assert "model of version 2" in again.reason
+
+
+def test_the_champion_is_not_held_to_a_contract_for_newer_sql():
+    contract = """import pandera.polars as pa
+class C(pa.DataFrameModel):
+    age: float = pa.Field(ge={})
+    noise: float = pa.Field(le=100)
+"""
+    trained(churn(), sql="FROM source")
+    before = tabmill.load("t").predict(churn(20, 1))
+    write(sql="SELECT * REPLACE (age * 365 AS age) FROM source")
+    Path("schemas/t.py").write_text(contract.format(1000))
+    with pytest.warns(UserWarning, match='rules for "age" do not apply'):
+        model = tabmill.load("t")
+    assert model.predict(churn(20, 1)).equals(before)
+    with pytest.warns(UserWarning, match="No prediction for 1 row"):
+        model.predict(churn(1).with_columns(noise=200.0))

@@ -99,6 +99,12 @@ def test_no_rows_and_parquet(model):
     assert "also the input" in cli("predict", "t", "new.parquet", "-o", "new.parquet")[2]
 
 
+def test_the_output_cannot_replace_the_training_source(model):
+    NEW.write_csv("new.csv")
+    assert cli("predict", "t", "new.csv", "-o", "t.csv")[0] == 1
+    assert pl.read_csv("t.csv").equals(churn())
+
+
 def test_every_metric_and_prediction_uses_the_threshold(model):
     test = pl.read_parquet(stage("split").folder / "test.parquet")
     found = model.predict(test)

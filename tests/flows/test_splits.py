@@ -1,5 +1,6 @@
 """Rule 3: a row that was trained on never becomes a test row."""
 
+import numpy as np
 import polars as pl
 import pytest
 from tables import churn, days, stage, write
@@ -103,3 +104,64 @@ def test_a_sample_keeps_a_rare_class(monkeypatch):
     assert train.height < 2500
     assert train["churned"].sum() == 40
     assert any("seeded sample" in note for note in stage("split").notes)
+
+
+def noise(rows, **columns):
+    rng = np.random.default_rng(0)
+    made = {name: draw(rng, rows) for name, draw in columns.items()}
+    return pl.DataFrame(made | {"churned": rng.normal(size=rows)})
+
+
+def floats(rng, rows):
+    return rng.normal(size=rows)
+
+
+def digits(rng, rows):
+    return rng.integers(10, size=rows)
+
+
+def blanked(frame):
+    return frame.with_columns(b=pl.when(pl.int_range(pl.len()) % 5 > 1).then("b"))
+
+
+MEASURED = noise(500, a=floats, b=floats)
+NAMED = MEASURED.with_row_index("customer_id")
+CODED = noise(2000, a=digits, b=digits, c=digits, d=digits)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (CODED.with_row_index(), CODED.sort("b").with_row_index()),
+        (MEASURED[:300], MEASURED.with_columns(pl.col("a", "b").round(5))),
+        (blanked(MEASURED[:300]), MEASURED),
+        (NAMED[:300], NAMED.with_columns(a=pl.when(pl.int_range(500) % 5 > 1).then("a"))),
+    ],
+    ids=["sorted and renumbered", "rounded", "blanks filled in", "updated in place"],
+)
+def test_a_trained_row_is_known_in_a_new_export(first, second, folder):
+    train, _ = sides(first)
+    (folder / "schemas/t.py").unlink()
+    _, test = sides(second)
+    assert not set(train["churned"]) & set(test["churned"])
+    assert test.height == pytest.approx(0.2 * second.height, rel=0.1)
+
+
+def test_a_row_number_does_not_tie_new_rows_to_old_ones():
+    sides(churn(400).drop("id").with_row_index().with_columns(days(400)), split={"time": "day"})
+    fresh = churn(200, 1).drop("id").with_row_index().with_columns(days(200))
+    assert sides(fresh, split={"time": "day"})[1].height == 40
+
+
+@pytest.mark.parametrize(("rows", "columns", "times"), [(500, 6, 2), (300, 12, 12)])
+def test_an_export_appended_to_itself_is_copies(rows, columns, times):
+    answers = np.random.default_rng(0).integers(5, size=(rows, columns + 1))
+    frame = pl.DataFrame(answers[:, 1:]).with_columns(churned=answers[:, 0] > 1)
+    train, test = sides(pl.concat([frame] * times))
+    assert train.join(test, on=frame.columns).is_empty()
+
+
+def test_a_category_is_refused_as_a_key_before_any_row_is_dealt():
+    with pytest.raises(TabmillError, match='key "plan" has only 3 different values'):
+        sides(churn(400), key="plan")
+    assert sides(churn(400), key="id")[1].height == 80

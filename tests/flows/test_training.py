@@ -311,3 +311,43 @@ def test_a_category_of_a_thousand_levels_becomes_a_few_columns():
 def test_too_many_classes_are_refused():
     with pytest.raises(TabmillError, match="The limit is 500"):
         trained(churn(3000).with_columns(churned=pl.format("c{}", pl.int_range(3000) % 600)))
+
+
+def test_a_leak_is_found_in_sql_that_makes_several_rows_of_one():
+    sql = """SELECT *, avg(spend) OVER (PARTITION BY round(noise, 2)) AS mean
+        FROM source CROSS JOIN (VALUES (1), (2)) copies(k)"""
+    found = trained(churn(target="spend"), target="spend", sql=sql)
+    assert found.excluded["mean"] == "the SQL computes it from the target"
+
+
+def test_sql_that_repeats_a_column_name_still_traces_rows():
+    plans = "(VALUES ('basic', 10), ('plus', 20), ('premium', 40)) b(plan, fee)"
+    trained(churn(), sql=f"FROM source a JOIN {plans} ON a.plan = b.plan")
+    assert tabmill.load("t").predict(churn(9, 1))["prediction"].count() == 9
+
+
+def test_the_time_column_is_no_leak_for_a_target_that_only_grows():
+    frame = churn(target="spend").with_columns(pl.col("spend").abs().cum_sum(), days(400))
+    assert "day" not in trained(frame, target="spend", split={"time": "day"}).excluded
+
+
+def test_a_column_named_like_a_type_or_a_date_part_is_kept():
+    frame = churn().rename({"age": "day day", "noise": "int"}).with_columns(days(400))
+    assert trained(frame.with_columns(id=pl.int_range(400))).test_score > 0.8
+
+
+def test_amounts_in_an_unknown_unit_are_counted_in_training_and_scoring():
+    frame = churn().with_columns(age=pl.format("{}k", "age"))
+    frame = frame.with_columns(frame["age"].scatter([0, 1, 2], ["0.04M", "40 heads", "40 heads"]))
+    frame[100:].write_csv("held.csv")
+    said = 'Column "age": no known unit in 2 cells, read as missing: "40 heads".'
+    assert said in trained(frame, split={"test": "held.csv"}).notes
+    rows = pl.concat([frame[:1]] * 3).with_columns(age=pl.Series(["0.04M", "40k", "40 heads"]))
+    with pytest.warns(UserWarning, match="no known unit in 1 cell"):
+        million, thousand, _ = tabmill.load("t").predict(rows)["probability_Yes"]
+    assert million == pytest.approx(thousand)
+
+
+def test_infinities_in_a_typed_file_are_counted():
+    churn().with_columns(churn()["noise"].scatter([3, 4], float("inf"))).write_parquet("t.parquet")
+    assert any("no number in 2 cells" in n for n in trained(None, source="t.parquet").notes)

@@ -17,7 +17,7 @@ _INTERRUPTED = 130
 def launch() -> NoReturn:
     """The `tabmill` command."""
     # Imports make a million objects that all stay, and collecting among them costs half a second.
-    gc.set_threshold(200_000)
+    gc.set_threshold(700_000)
     code = main()
     if code == _INTERRUPTED:
         sys.stdout.flush()

@@ -47,6 +47,7 @@ def parser() -> argparse.ArgumentParser:
         choices=["binary", "multiclass", "regression"],
         help="by default, from the target's values",
     )
+    train.add_argument("--metric", help="by default roc_auc, log_loss or rmse")
 
     run = command("run", "materialize pipelines through Dagster", "--budget", "--cluster", "--json")
     run.add_argument("names", nargs="*", metavar="NAME", help="by default, all")
@@ -88,7 +89,8 @@ def parser() -> argparse.ArgumentParser:
         "--missing", nargs="+", metavar="VALUE", help="more values that mean missing"
     )
 
-    command("check", "try every pipeline, query and contract, without training", "--json")
+    check = command("check", "try every pipeline, query and contract, without training", "--json")
+    check.add_argument("names", nargs="*", metavar="NAME", help="by default, all")
     command("models", "list a pipeline's versions and their scores", "name", "--json")
     command("promote", "make a version the champion", "name").add_argument(
         "version", type=int, metavar="VERSION"

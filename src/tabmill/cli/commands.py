@@ -74,6 +74,7 @@ def train(args: Namespace) -> None:
         drop=args.drop,
         key=args.key,
         task=args.task,
+        metric=args.metric,
     )
     with drafting_pipeline(project, name, settings) as notes:
         console.warn(notes)
@@ -162,7 +163,7 @@ def check(args: Namespace) -> int:
     from tabmill.stages.checking import orphans, problems
 
     project = _project()
-    found = {name: problems(project, name) for name in project.names()}
+    found = {name: problems(project, name) for name in args.names or project.names()}
     console.warn(orphans(project), "warning")
     console.warn([problem for each in found.values() for problem in each], "error")
     if args.json:

@@ -11,6 +11,7 @@ from tabmill.data.table import BOOKKEEPING, ROW, Table
 from tabmill.errors import TabmillError, listed
 
 _SAMPLE_ROWS = 2_000
+_SIZE = "__size__"
 
 
 @dataclass(frozen=True)
@@ -79,12 +80,14 @@ def mentions(sql: str, column: str) -> bool:
 
 
 def _changed(before: pl.DataFrame, after: pl.DataFrame, identity: list[str]) -> set[str]:
-    """The columns whose values differ, among the rows that both results have."""
+    """The columns whose values differ, among the rows that both results have as often."""
 
     def shared(frame: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
-        once = frame.filter(frame.select(identity).is_unique())
-        others = other.filter(other.select(identity).is_unique())
-        return once.join(others, on=identity, how="semi").sort(identity)
+        sizes = [side.group_by(identity).len(_SIZE) for side in (frame, other)]
+        alike = sizes[0].join(sizes[1], on=[*identity, _SIZE], how="semi")
+        rows = frame.join(alike, on=identity, how="semi").sort(identity)
+        # A join can make several rows of one, in any order.
+        return rows if len(alike) == len(rows) else rows.select(pl.all().sort().over(identity))
 
     one, two = shared(before, after), shared(after, before)
     return {

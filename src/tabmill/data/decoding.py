@@ -14,6 +14,8 @@ from tabmill.errors import TabmillError
 
 _SMALL_BYTES = 10_000_000
 """A gzip file may expand to this size at any ratio."""
+_CACHED_CHARACTERS = 100_000
+"""Text is decoded several times faster in pieces that stay in the processor's cache."""
 
 
 @contextmanager
@@ -31,7 +33,14 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
         raise TabmillError(f"it is not a whole gzip file ({error}).") from None
 
 
-def next_line(stream: TextIO) -> str:
+def next_block(stream: TextIO, characters: int) -> bytes:
+    """About this much text as UTF-8, up to the end of a line."""
+    step = min(characters, _CACHED_CHARACTERS)
+    pieces = [stream.read(step).encode() for _ in range(0, characters, step)]
+    return b"".join([*pieces, _next_line(stream).encode()])
+
+
+def _next_line(stream: TextIO) -> str:
     line = stream.readline(limits.LINE_CHARACTERS)
     if len(line) == limits.LINE_CHARACTERS:
         raise TabmillError(f"a line is past the limit of {limits.LINE_CHARACTERS:,} characters.")
@@ -39,7 +48,7 @@ def next_line(stream: TextIO) -> str:
 
 
 def lines_of(stream: TextIO) -> Iterator[str]:
-    while line := next_line(stream):
+    while line := _next_line(stream):
         yield line
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from tabmill import limits, progress
-from tabmill.data.decoding import lines_of, next_line, open_text
+from tabmill.data.decoding import lines_of, next_block, open_text
 from tabmill.data.layout import HEAD_ROWS, Layout, find_layout, require_width
 from tabmill.data.records import Record, is_value
 from tabmill.data.source import Source
@@ -21,6 +21,7 @@ from tabmill.data.trimming import SHORT, data_rows
 from tabmill.errors import TabmillError, counted, listed
 
 BLOCK_CHARACTERS = 16_000_000
+_WIDE = 500
 _HEAD_CHARACTERS = 2_000_000
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
@@ -172,24 +173,25 @@ def _records(lines: Iterable[str], separator: str, start: int) -> Iterator[tuple
 def _blocks(
     stream: TextIO, size: int, separator: str, names: list[str], line: int
 ) -> Iterator[pl.DataFrame]:
+    # Each block costs some calls a column, so a wide table takes larger ones.
+    characters = BLOCK_CHARACTERS * min(4, 1 + len(names) // _WIDE)
     read = 0
     while True:
-        text = stream.read(BLOCK_CHARACTERS) + next_line(stream)
-        read += len(text)
-        block = _regular(text, separator, names, line)
+        data = next_block(stream, characters)
+        read += len(data)
+        block = _regular(data, separator, names, line)
         if block is None:
-            block, line = _irregular(text, stream, separator, names, line)
+            block, line = _irregular(data.decode(), stream, separator, names, line)
         else:
             line += block.height
         progress.advance(f"reading, {line:,} rows", min(read, size), size)
         yield block
-        if len(text) < BLOCK_CHARACTERS:
+        if len(data) < characters:
             return
 
 
-def _regular(text: str, separator: str, names: list[str], line: int) -> pl.DataFrame | None:
+def _regular(data: bytes, separator: str, names: list[str], line: int) -> pl.DataFrame | None:
     """Polars' reading of a block that has one whole row on each line. It is ten times faster."""
-    data = text.encode()
     codes = np.frombuffer(data, np.uint8)
     quoted = b'"' in data
     if not data or not separator.isascii() or (separator == " " and b"  " in data):

@@ -21,6 +21,7 @@ _RESERVED = {
     "pl",
     "str",
     "float",
+    "int",
     "bool",
     "validate",
     "empty",
@@ -86,12 +87,14 @@ def _bounds(values: pl.Series) -> dict[str, float]:
         return {}
     mostly_flat = values.quantile(0.95) == values.median()
     reach = (1000 if mostly_flat else 10) * max(high - low, abs(high) / 10)
+    if reach > 1e300:
+        return {}
     never_negative = low >= 0 and not _SIGNED.search(values.name)
     return {"ge": 0 if never_negative else -_round_up(reach - low), "le": _round_up(high + reach)}
 
 
 def _round_up(value: float) -> float:
-    if value <= 0 or not math.isfinite(value):
+    if value <= 0:
         return 0
     step = 10.0 ** math.floor(math.log10(value))
     rounded = float(f"{math.ceil(value / step) * step:.1g}")

@@ -176,6 +176,8 @@ def plain_type(values: pl.Series) -> pl.Series:
     dtype = values.dtype
     if dtype in (pl.String, pl.Int64, pl.Boolean, pl.Date):
         return values
+    if isinstance(dtype, pl.BaseExtension):  # Such as pandas' periods and intervals.
+        return plain_type(values.ext.storage())
     if dtype.is_integer() or (isinstance(dtype, pl.Decimal) and not dtype.scale):
         narrow = values.cast(pl.Int64, strict=False)
         return narrow if narrow.null_count() == values.null_count() else values.cast(pl.String)

@@ -1,6 +1,6 @@
 """Which rows are the same row. Hashes change with Polars' version, so none is ever stored."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,14 @@ Mask = NDArray[np.bool_]
 _CHUNK = 2_000_000
 
 
-def row_hashes(table: Table, columns: list[str]) -> Hashes:
+def row_hashes(
+    table: Table,
+    columns: list[str],
+    change: Callable[[pl.DataFrame], pl.DataFrame] = lambda batch: batch,
+) -> Hashes:
     hashes, start = np.empty(table.height, np.uint64), 0
     for batch in table.batches(columns):
-        hashes[start : start + batch.height] = frame_hashes(batch)
+        hashes[start : start + batch.height] = frame_hashes(change(batch))
         start += batch.height
     return hashes
 
@@ -72,36 +76,3 @@ def occurrence_hashes(hashes: Hashes) -> Hashes:
     """Tells the first, second and later repeats of a row apart."""
     nth = pl.DataFrame({"h": hashes}).select(pl.int_range(pl.len(), dtype=pl.UInt64).over("h"))
     return np.asarray(hashes + nth.to_series().to_numpy() * np.uint64(0x9E3779B97F4A7C15))
-
-
-def repeats_are_natural(sample: pl.DataFrame, rows: int) -> bool:
-    """Whether the columns allow so few different rows that equal ones turn up by chance."""
-    if not sample.width or sample.height < 2:
-        return True
-    chance, size = 1.0, sample.height
-    for column in sample:
-        counts = column.alias("value").value_counts()["count"].cast(pl.Float64)
-        chance *= float((counts * (counts - 1)).sum()) / (size * (size - 1))
-        if column.n_unique() > size / 2:
-            return False
-    if rows * chance > 0.05:
-        return True
-    # Columns that go together allow fewer rows than they would apart: a few rows, met many times.
-    return (
-        sample.n_unique() < size / 10 and max(c.n_unique() for c in sample) < sample.n_unique() / 2
-    )
-
-
-def shared_columns(wanted: Iterable[str], one: pl.DataFrame, other: pl.DataFrame) -> list[str]:
-    """The columns on which to match two samples: both have them, and neither rewrote them."""
-    both = [name for name in wanted if name in one and name in other]
-    steady = [name for name in both if not _rewritten(one[name], other[name])]
-    if not steady or steady == both:
-        return both
-    still_tell_rows_apart = one.select(steady).n_unique() >= 0.9 * one.select(both).n_unique()
-    return steady if still_tell_rows_apart else both
-
-
-def _rewritten(old: pl.Series, new: pl.Series) -> bool:
-    before, after = (frame_hashes(column.to_frame()) for column in (old, new))
-    return bool(len(before)) and among(before, after).mean() < 0.5

@@ -4,13 +4,16 @@ The ledger holds the rows themselves, in numbered entries that are never changed
 is still known after the table gains, loses or rewrites a column.
 """
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from tabmill.data.identity import Hashes, Mask, among, occurrence_hashes, row_hashes, shared_columns
+from tabmill.data.identity import Hashes, Mask, among, occurrence_hashes
+from tabmill.data.matching import Match, names_same_rows
 from tabmill.data.sameness import Sameness
 from tabmill.data.split import TEST, TRAIN
 from tabmill.data.table import Table
@@ -34,18 +37,14 @@ class Ledger:
         entries = [Table(entry) for entry in self.entries]
         if not entries:
             return sides
-        content = list(table.schema) if same.natural else same.content
         sample = table.sample(_SAMPLE_ROWS)
-        matches: dict[tuple[tuple[str, ...], bool], list[Table]] = {}
+        groups: dict[tuple[Match, bool], list[Table]] = defaultdict(list)
         for entry in entries:
-            columns = shared_columns(content, entry.head(_SAMPLE_ROWS), sample)
-            matches.setdefault((tuple(columns), same.natural), []).append(entry)
-            for name in same.names:
-                if set(name) <= entry.schema.keys():
-                    matches.setdefault((tuple(name), False), []).append(entry)
-        for (shared, count_repeats), group in matches.items():
-            if shared:
-                np.maximum(sides, _sides(table, group, list(shared), count_repeats), out=sides)
+            for way in _ways_to_know(entry.head(_SAMPLE_ROWS), sample, list(table.schema), same):
+                groups[way].append(entry)
+        for (match, count_repeats), group in groups.items():
+            if match.columns:
+                np.maximum(sides, _sides(table, group, match, count_repeats), out=sides)
         return sides
 
     def record(self, table: Table, sides: np.ndarray, changed: Mask) -> None:
@@ -58,11 +57,21 @@ class Ledger:
             )
 
 
-def _sides(
-    table: Table, entries: list[Table], columns: list[str], count_repeats: bool
-) -> np.ndarray:
-    hashes = row_hashes(table, columns)
-    old = np.concatenate([row_hashes(entry, columns) for entry in entries])
+def _ways_to_know(
+    old: pl.DataFrame, new: pl.DataFrame, columns: list[str], same: Sameness
+) -> Iterator[tuple[Match, bool]]:
+    """Each match for an entry's rows, and whether it must tell a row's repeats apart."""
+    lasting = {name: names_same_rows(name, same.content, old, new) for name in same.identifiers}
+    content = [c for c in columns if lasting.get(c) is not False] if same.natural else same.content
+    yield Match.between(content, old, new), same.natural
+    for name in [*same.names, *(same.dated([c]) for c in lasting if lasting[c])]:
+        if set(name) <= set(old.columns):
+            yield Match(tuple(name)), False
+
+
+def _sides(table: Table, entries: list[Table], match: Match, count_repeats: bool) -> np.ndarray:
+    hashes = match.hashes(table)
+    old = np.concatenate([match.hashes(entry) for entry in entries])
     old_sides = np.concatenate([entry.column(_SIDE).to_numpy() for entry in entries])
     if count_repeats:
         hashes, old = occurrence_hashes(hashes), occurrence_hashes(old)

@@ -54,8 +54,12 @@ class Query:
                     NULL::VARCHAR AS {FILE}, NULL::VARCHAR AS {PROBLEM}
                     FROM (FROM ({inner}) ORDER BY ALL)"""
             else:
-                columns = [c for c in database.sql(self.tracked).columns if not c.startswith(ROW)]
-                shown = ", ".join(f"result.{duck.quoted(name)}" for name in dict.fromkeys(columns))
+                columns = [
+                    c
+                    for c in database.sql(f"FROM ({self.tracked})").columns
+                    if not c.startswith(ROW)
+                ]
+                shown = ", ".join(f"result.{duck.quoted(name)}" for name in columns)
                 query = f"""SELECT {shown}, origin.* FROM ({self.tracked}) result
                     LEFT JOIN (SELECT {", ".join(BOOKKEEPING)} FROM {_parquet(main)}) origin
                     USING ({ROW}) ORDER BY origin.{ROW}, hash(row({shown}))"""

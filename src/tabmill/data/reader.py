@@ -147,8 +147,8 @@ class _Pass:
 
     def _convert(self, block: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Survey]]:
         columns, surveys, problem = [], {}, block[PROBLEM]
-        for cells in map(plain_type, block.drop(BOOKKEEPING)):
-            name, format = cells.name, self.formats[cells.name]
+        for given in block.drop(BOOKKEEPING):
+            name, cells, format = given.name, plain_type(given), self.formats[given.name]
             is_category = (
                 format.type == "text" and cells.dtype == pl.String and not many_levels(cells)
             )
@@ -157,6 +157,8 @@ class _Pass:
             columns.append(values.alias(name))
             settled = unfit is None and format is self.stored.get(name)
             surveys[name] = Survey() if settled else Survey.of(cells, format, unfit, levels)
+            if given.dtype.is_float() and cells.null_count() > given.null_count():
+                surveys[name].misfits.update(map(str, given.filter(given.is_infinite())))
             if unfit is not None and name in self.stored and not format.strays:
                 said = f'{name}: "' + cells.cast(pl.String) + f'" is not a valid {format.type}'
                 problem = problem.fill_null(said.set(~unfit, None))

@@ -111,6 +111,11 @@ class Source(Options):
         found = sorted(root / name for name in glob.glob(pattern, root_dir=root, recursive=True))
         return [path for path in found if path.is_file()]
 
+    def local_files(self, root: Path) -> list[Path]:
+        """Its files on this machine, if it has any. This needs none of a server's secrets."""
+        known = all(name in os.environ for name in _VARIABLE.findall(self.path))
+        return self.matches(root) if known and self.is_local else []
+
     def files(self, root: Path) -> list[Path]:
         if found := self.matches(root):
             return found

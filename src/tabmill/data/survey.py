@@ -140,7 +140,7 @@ def _settling(cells: pl.Series, example: str) -> list[str]:
 
 def _codes(cells: pl.Series) -> list[str]:
     """A cast reads 007 as 7 without complaint, so such cells are looked for."""
-    long = cells.str.len_bytes() > 18
-    suspects = cells.filter((cells < "1") | long if long.any() else cells < "1")
-    suspects = suspects.filter(~suspects.str.contains(".", literal=True) & (suspects != "0"))
-    return suspects.filter(suspects.str.contains(CODE)).head(5).to_list()
+    if len(cells) > _MOST_CELLS:  # Two cheap tests leave the pattern few cells to try.
+        cells = cells.filter((cells < "1") | (cells.str.len_bytes() > 18))
+    found = cells.str.contains(CODE)
+    return cells.filter(found).head(5).to_list() if found.any() else []

@@ -87,6 +87,7 @@ class Numbers(Packed):
 
 def _knee(x: np.ndarray) -> float:
     deviations = x - x.mean()
-    if (deviations**3).mean() <= _SKEWED * (deviations**2).mean() ** 1.5 or len(np.unique(x)) < 10:
+    squares = deviations**2
+    if (squares * deviations).mean() <= _SKEWED * squares.mean() ** 1.5 or len(np.unique(x)) < 10:
         return 0
     return float(np.median(np.abs(x[x != 0]))) / 2

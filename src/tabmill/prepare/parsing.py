@@ -1,11 +1,14 @@
 """Steps that find the numbers inside dates and inside text such as 8GB."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
 from pydantic import Field
 
+from tabmill.errors import counted, listed
 from tabmill.prepare.step import ColumnStep, Context
 
 Part = Literal["elapsed", "year", "month", "day", "weekday", "day_of_year", "hour", "minute"]
@@ -19,6 +22,7 @@ _SCALES: list[dict[str, float]] = [
     {"ms": 1, "s": 1e3, "min": 6e4, "h": 3.6e6},
     {"ml": 1, "cl": 10, "l": 1e3},
     {"w": 1, "kw": 1e3},
+    {"k": 1, "m": 1e3, "b": 1e6, "bn": 1e6},
 ]
 
 
@@ -27,13 +31,21 @@ class Dated:
     parts: dict[str, list[Part]]
 
     def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
-        new = [_part(name, part) for name, parts in self.parts.items() for part in parts]
+        new = [
+            _part(name, part).alias(_free(f"{name} {part}", frame.columns))
+            for name, parts in self.parts.items()
+            for part in parts
+        ]
         return frame.with_columns(new).drop(self.parts)
 
     def describe(self) -> pl.DataFrame:
         return pl.DataFrame(
             {"column": list(self.parts), "parts": [", ".join(p) for p in self.parts.values()]}
         )
+
+
+def _free(name: str, taken: list[str]) -> str:
+    return _free(f"{name}'", taken) if name in taken else name
 
 
 def _part(name: str, part: Part) -> pl.Expr:
@@ -74,6 +86,12 @@ class Measured:
 
         return frame.with_columns(amount(name, factors) for name, factors in self.factors.items())
 
+    def unread(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
+        """By column, the cells that hold no known unit, and so become missing."""
+        own = {n: f for n, f in self.factors.items() if frame.schema.get(n) == pl.String}
+        amounts = Measured(own).apply(frame)
+        return {name: frame[name].filter(amounts[name].is_null()).drop_nulls() for name in own}
+
     def describe(self) -> pl.DataFrame:
         rows = [(name, *pair) for name, factors in self.factors.items() for pair in factors.items()]
         return pl.DataFrame(rows, ["column", "unit", "times"], orient="row")
@@ -100,6 +118,16 @@ class Units(ColumnStep):
 
 
 def _factors(column: pl.Series) -> dict[str, float]:
-    usual = str(column.str.extract(_AMOUNT, 2).str.to_lowercase().drop_nulls().mode().min())
-    scale = next((scale for scale in _SCALES if usual in scale), {usual: 1})
+    units = column.str.extract(_AMOUNT, 2).str.to_lowercase().drop_nulls()
+    usual = str(units.mode().min())
+    scales = [scale for scale in _SCALES if usual in scale] or [{usual: 1}]
+    scale = max(scales, key=lambda scale: units.is_in(list(scale)).sum())  # Metres or millions.
     return {unit: size / scale[usual] for unit, size in scale.items()}
+
+
+def unread_note(name: str, cells: Iterable[str]) -> str:
+    found = Counter(cells)
+    return (
+        f'Column "{name}": no known unit in {counted(found.total(), "cell")}, read as missing: '
+        f"{listed(found, 3)}."
+    )

@@ -10,7 +10,7 @@ from tabmill.errors import TabmillError, counted, naming
 from tabmill.models.view import SCALED, View
 from tabmill.prepare.automatic import Encoding, learn_encoding
 from tabmill.prepare.matrix import Matrix, Values
-from tabmill.prepare.parsing import DateParts, Units
+from tabmill.prepare.parsing import DateParts, Measured, Units
 from tabmill.prepare.scaling import Rescaled
 from tabmill.prepare.step import (
     ColumnChange,
@@ -58,6 +58,11 @@ class Preparation:
         for phase in self.phases[:-1]:
             frame = phase.apply(frame).to_frame()
         return self.phases[-1].apply(frame)
+
+    def unread(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
+        """By column, the amounts in a unit that is not known."""
+        measures = [change for _, change in self.phases[0].columns if isinstance(change, Measured)]
+        return {n: cells for m in measures for n, cells in m.unread(frame).items() if len(cells)}
 
     def describe(self) -> list[tuple[str, pl.DataFrame]]:
         """What each step learned. Encoders of one kind share a table."""

@@ -49,6 +49,8 @@ def settings_from(
         "source": {"path": source, "encoding": encoding} if encoding else source,
         "target": target,
     }
+    # NumPy's numbers and arrays, such as a grid from `logspace`, become Python's own.
+    keys = json.loads(json.dumps(keys, default=_plain))
     settings |= {key: value for key, value in keys.items() if value is not None}
     if test is not None:
         settings["split"] = keys.get("split", {}) | {
@@ -57,6 +59,14 @@ def settings_from(
     if budget is not None:
         settings["search"] = keys.get("search", {}) | {"budget": budget}
     return settings
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, range | set):
+        return sorted(value)
+    raise TabmillError(f"a pipeline file cannot hold {value!r}. Use numbers, text, lists or dicts.")
 
 
 class Drafts:

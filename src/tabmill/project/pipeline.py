@@ -129,6 +129,12 @@ class Pipeline(Training):
         return next(iter(self.sources.values()))
 
     @property
+    def inputs(self) -> list[Source]:
+        """The sources, and the test file if there is one."""
+        test = [Source(path=self.split.test)] if isinstance(self.split.test, str) else []
+        return [*self.sources.values(), *test]
+
+    @property
     def training(self) -> dict[str, Any]:
         """The options that decide what is learned."""
         return self.model_dump(include=set(Training.model_fields))

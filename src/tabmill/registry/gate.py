@@ -56,7 +56,8 @@ def qualifies(against_baseline: Contest, metric: Metric, gate: Gate, first: bool
             False, f"its {metric.name} of {shown(score)} misses the floor of {gate.floor:g}."
         )
     if metric.name in FLOORED and not contest.challenger.score(METRICS["mcc"], contest.y) > 0:
-        return Verdict(False, "at its threshold it does no better than flagging every row or none.")
+        said = "at its threshold it does no better than flagging every row or none."
+        return Verdict(False, f"{said} Is `threshold_floor` within reach?")
     # Flagging every row wins recall, so there the baseline is met on ranking.
     metric = contest.fit_metric(METRICS["roc_auc"] if metric.name in FLOORED else metric)
     ours, theirs = (side.score(metric, contest.y) for side in (contest.challenger, contest.rival))

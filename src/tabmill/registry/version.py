@@ -70,6 +70,10 @@ class Version:
     def rows(self, name: str) -> pl.DataFrame:
         return pl.read_parquet(self.folder / name, glob=False)
 
+    def same_model_as(self, other: "Version") -> bool:
+        alike = self.manifest.training == other.manifest.training
+        return alike and self.rows(PROBE).equals(other.rows(PROBE))
+
     def load(self, trust: Trust, notes: list[str]) -> Model:
         """The stored model or, if it no longer loads or predicts alike, a rebuilt one."""
         libraries = installed_libraries()

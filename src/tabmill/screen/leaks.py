@@ -98,7 +98,7 @@ def _fit(column: pl.Series, y: np.ndarray) -> tuple[float, bool]:
     in_order = y[np.lexsort((y, codes * np.sign(correlation)))]
     # A function of the target, such as its logarithm or its band, never steps back.
     monotone = bool((np.diff(in_order) >= 0).all()) and levels > 2
-    if column.dtype.is_numeric():
+    if column.dtype.is_numeric() and correlation**2 > 0.999:  # A few huge values fit any line.
         monotone |= np.corrcoef(column.cast(pl.Float64).to_numpy(), y)[0, 1] ** 2 > 1 - 2e-5
     return correlation**2, monotone
 
@@ -116,13 +116,17 @@ def _presence_tells(column: pl.Series, y: np.ndarray, classes: int) -> bool:
         return bool(np.mean(present == (y != usual)) > 0.995 and np.mean(y == usual) > 0.05)
     sizes, inside = np.bincount(y, minlength=classes), np.bincount(y[present], minlength=classes)
     label = inside.argmax()
-    wrong = np.count_nonzero(present != (y == label))
-    if wrong <= 0.12 * min(sizes[label], len(y) - sizes[label]):
+    if _marks_one_class(present, y) or _marks_one_class(~present, y):
         return True
     # Filled in for only some of one class, like a body's number. Chance would not do that.
     share = sizes[label] / len(y)
     one_sided = classes == 2 and inside[label] == present.sum() and present.mean() < 0.5
     return bool(one_sided and share < 0.8 and share ** present.sum() < 1e-9)
+
+
+def _marks_one_class(marked: np.ndarray, y: np.ndarray) -> bool:
+    members = y == np.bincount(y[marked]).argmax()
+    return bool(np.count_nonzero(marked != members) <= 0.12 * min(members.sum(), (~members).sum()))
 
 
 def _parts_of_target(features: pl.DataFrame, y: np.ndarray) -> dict[str, str]:
@@ -134,9 +138,10 @@ def _parts_of_target(features: pl.DataFrame, y: np.ndarray) -> dict[str, str]:
     x = np.column_stack([column.cast(pl.Float64).to_numpy() for column in numeric])[:5000]
     y = y[:5000]
     attempts = [("sums", names, x, y)]
-    if y.min() > 0:
-        positive = np.nanmin(x, axis=0, initial=1) > 0
-        attempts.append(("multiplies", names[positive], np.log(x[:, positive]), np.log(y)))
+    if np.mean(some := y > 0) > 0.5:
+        positive = np.nanmin(x[some], axis=0, initial=1) > 0
+        logs = np.log(x[some][:, positive]), np.log(y[some])
+        attempts.append(("multiplies", names[positive], *logs))
     for verb, candidates, matrix, total in attempts:
         if len(parts := candidates[_exact_terms(matrix, total)].tolist()) > 1:
             return {
@@ -162,9 +167,11 @@ def _exact_terms(x: np.ndarray, y: np.ndarray) -> list[int]:
         direction = rest[:, best] / np.sqrt(max(norms[best], floor[best]))
         residual -= direction * (direction @ residual)
         rest -= np.outer(direction, direction @ rest)
-        if residual @ residual < 1e-6 * (y @ y):
-            weights = np.abs(np.linalg.lstsq(x[:, chosen], y)[0])
-            matters = weights * x[:, chosen].std(axis=0) > 1e-3 * y.std()
-            whole = np.allclose(weights[matters], 1, atol=0.01)
-            return np.array(chosen)[matters].tolist() if whole else []
+        if residual @ residual < 0.05 * (y @ y):
+            signs = np.linalg.lstsq(x[:, chosen], y)[0].round()
+            misses = y - x[:, chosen] @ signs
+            # A few totals were always corrected by hand.
+            miss = np.quantile(np.abs(misses - np.median(misses)), 0.97)
+            if np.abs(signs).max() == 1 and miss < 1e-3 * np.abs(y - np.median(y)).mean():
+                return list(np.array(chosen)[signs != 0])
     return []

@@ -115,11 +115,7 @@ def fit_group(prepared: Prepared, group: list[Candidate], seed: int, keep: bool)
         ]
         problem, scale = _posed_for(first, estimators[0], problem, seed)
         members = [Member(estimator, scale, problem.classes) for estimator in estimators]
-        shared = (
-            kind.shortcut.run(estimators, problem)
-            if kind.shortcut and not keep and len(group) > 1
-            else None
-        )
+        shared = kind.shortcut.run(estimators, problem) if kind.shortcut and not keep else None
         if shared is not None:
             outputs = [[scale.back(found)] for found in shared]
         else:

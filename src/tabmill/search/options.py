@@ -64,7 +64,8 @@ class Training(Options):
     @classmethod
     def _known_metric(cls, name: str | None) -> str | None:
         if name is not None and name not in METRICS:
-            raise ValueError(f'unknown metric "{name}". {suggest(name, METRICS)}')
+            meant = "roc_auc" if name.lower() == "auc" else name
+            raise ValueError(f'unknown metric "{name}". {suggest(meant, METRICS)}')
         return name
 
     @field_validator("prepare", mode="before")
@@ -94,6 +95,13 @@ class Training(Options):
         for name, params in models.items():
             _as_value_error(lambda: _check_model(str(name), params))  # noqa: B023
         return models
+
+    def require_fit_for(self, classes: int) -> None:
+        for key, needs_classes in [("imbalance", True), ("log_target", False), ("threshold", True)]:
+            if getattr(self, key) and needs_classes != bool(classes):
+                raise TabmillError(
+                    f"`{key}` does not apply to {'classes' if classes else 'regression'}."
+                )
 
     def step_grid(self) -> list[tuple[Steps, Params]]:
         """Each combination of the steps' options, and the values that set it apart."""

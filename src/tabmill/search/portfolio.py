@@ -27,6 +27,8 @@ _CODED = Recipe(view=View(tame=True, one_hot_levels=_FEW_LEVELS, integer_levels=
 _SPARSE = Recipe(view=View(tame=True, sparse=True))
 _CURVED = Recipe((("splines", Splines(n_knots=4)),), _SMOOTH.view)
 _FOREST_BYTES = 40e6
+_MOST_BINS = 6_500
+_MOST_CURVES = 1_000
 LARGE = 60_000
 """Past this many rows, members race on a sample, and boosters stay short to score fast."""
 
@@ -43,6 +45,10 @@ class Size:
     skewed: bool
     codes: int
     """Levels of the columns of few integers."""
+    max_bins: int
+    """Into how many ranges a booster may cut a column."""
+    bins: int
+    """How many that makes over all columns. A booster's leaf costs time and memory for each."""
 
     @classmethod
     def of(cls, data: Dataset, rows: int) -> "Size":
@@ -52,6 +58,9 @@ class Size:
         expanded = sum(dtype.is_temporal() for dtype in head.dtypes) + sum(map(is_text, words))
         encoded = sum(count if count <= _FEW_LEVELS else max(2, data.classes) for count in levels)
         integers = [column.n_unique() for column in head if column.dtype == pl.Int64]
+        distinct = np.array([column.n_unique() for column in head])
+        bins = {most: int(distinct.clip(max=most).sum()) for most in (31, 63, 127, 255)}
+        max_bins = max(most for most in bins if bins[most] <= _MOST_BINS or most == 31)
         return cls(
             rows,
             columns=head.width - len(words) + encoded + 5 * expanded,
@@ -59,6 +68,8 @@ class Size:
             many_levels=max(levels, default=0) > _FEW_LEVELS,
             skewed=bool(not data.classes and data.y.min() >= 0 and stats.skew(data.y) > 0.8),
             codes=sum(count for count in integers if 2 < count <= FEW_INTEGERS),
+            max_bins=max_bins,
+            bins=bins[max_bins],
         )
 
     @property
@@ -109,7 +120,7 @@ def portfolio(size: Size, work: float) -> list[Candidate]:
     boosters[1] = replace(boosters[1], log_target=log)
     others = [
         _linear("linear", size, _SMOOTH, 0.1, log),
-        _linear("splines", size, _CURVED, 0.5, log),
+        *([_linear("splines", size, _CURVED, 0.5, log)] if size.columns <= _MOST_CURVES else []),
         _forest(size, 0.15 * work),
         _network(size, 0.2 * work, log),
         _svm(size, log),
@@ -143,10 +154,11 @@ def _booster(
     label: str, size: Size, work: float, rate: float, leaves: int, **params: object
 ) -> Candidate:
     leaves = int(np.clip(size.rows // 40, 4, leaves if size.rows <= LARGE else 2 * leaves))
-    columns = max(1.0, size.columns * float(params["max_features"]))  # type: ignore[arg-type]
-    one_round = size.outputs * (
-        2e-5 + size.rows * (1.6e-8 + 4e-10 * columns * math.log2(leaves)) + leaves * columns * 3e-7
-    )
+    share = float(params["max_features"])  # type: ignore[arg-type]
+    columns = max(1.0, size.columns * share)
+    one_row = 1.6e-8 + 4e-10 * columns * math.log2(leaves)
+    one_leaf = max(3e-7 * columns, 8e-9 * size.bins * share)
+    one_round = size.outputs * (2e-5 + size.rows * one_row + leaves * one_leaf)
     rounds = int(np.clip(work / one_round, 20, 1500 if size.rows <= LARGE else 250))
     rate = float(np.clip(25 / rounds, rate, 0.25))  # Fewer rounds take longer steps.
     ladder = _ladder(rounds, 6)
@@ -155,6 +167,7 @@ def _booster(
         "learning_rate": rate,
         "max_leaf_nodes": leaves,
         "l2_regularization": 1.0,
+        "max_bins": size.max_bins,
     }
     return Candidate(
         "boosting", settings | params, _TREES, label, ladder=ladder, cost=rounds * one_round

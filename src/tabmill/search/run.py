@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from tabmill.data.folds import Fold, make_folds
-from tabmill.errors import TabmillError
 from tabmill.metrics import Metric
 from tabmill.search import auto, grid
 from tabmill.search.executors import Executor
@@ -43,11 +42,6 @@ def folds_for(data: Dataset, training: Training) -> list[Fold]:
 
 
 def open_bench(data: Dataset, training: Training, metric: Metric, executor: Executor) -> Bench:
-    for key, needs_classes in [("imbalance", True), ("log_target", False), ("threshold", True)]:
-        if getattr(training, key) and needs_classes != bool(data.classes):
-            raise TabmillError(
-                f"`{key}` does not apply to {'classes' if data.classes else 'regression'}."
-            )
     finisher = Finisher.of(
         metric, data.y, data.classes, training.threshold, training.threshold_floor
     )

@@ -1,11 +1,13 @@
 """Saves and loads a fitted model with skops. Nothing is pickled, and the file grants no trust."""
 
 import dataclasses
+import functools
+import sys
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-import skops.io
 from sklearn.base import BaseEstimator
 
 from tabmill.errors import TabmillError, listed
@@ -69,8 +71,22 @@ class UntrustedError(TabmillError):
     """The file holds a type that the project does not allow."""
 
 
+@functools.cache
+def _skops() -> Any:
+    """skops walks all of scikit-learn, whose array adapters would import Dask and PyTorch."""
+    adapters = {f"sklearn.externals.array_api_compat.{name}" for name in ("dask", "torch", "cupy")}
+    hidden: dict[str, Any] = dict.fromkeys(adapters - sys.modules.keys())
+    sys.modules.update(hidden)
+    try:
+        import skops.io
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+    return skops.io
+
+
 def save_model(fitted: model.Model, path: Path) -> None:
-    skops.io.dump(fitted, path, compression=zipfile.ZIP_STORED)
+    _skops().dump(fitted, path, compression=zipfile.ZIP_STORED)
 
 
 def load_model(
@@ -80,9 +96,9 @@ def load_model(
     classes = map(import_class, own_classes)
     trusted = [*_TRUSTED, *trust, *(f"{kind.__module__}.{kind.__name__}" for kind in classes)]
     try:
-        loaded: model.Model = skops.io.load(path, trusted=trusted)
-    except skops.io.exceptions.UntrustedTypesFoundException:
-        unknown = [name for name in skops.io.get_untrusted_types(file=path) if name not in trusted]
+        loaded: model.Model = _skops().load(path, trusted=trusted)
+    except _skops().exceptions.UntrustedTypesFoundException:
+        unknown = [name for name in _skops().get_untrusted_types(file=path) if name not in trusted]
         raise UntrustedError(
             f"the model holds the type {listed(unknown)}, which this pipeline does not name. If "
             "you know it to be safe, list it under `trust` in the pipeline file."

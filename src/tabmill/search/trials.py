@@ -48,6 +48,13 @@ class Selection:
     """Folds that chose the members, and so cannot fairly score them."""
 
 
+def sharing_work(trials: list[Trial]) -> list[list[Trial]]:
+    groups: dict[str, list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault(trial.candidate.shares_with, []).append(trial)
+    return list(groups.values())
+
+
 def mean_score(scores: Iterable[float]) -> float:
     """A fold of one class has no AUC, and is left out."""
     known = [score for score in scores if not np.isnan(score)]
@@ -70,15 +77,26 @@ class Bench:
 
     def run(self, trials: list[Trial], folds: list[Fold], keep: bool = False) -> None:
         """Add each fold's fit to each trial."""
-        groups: dict[str, list[Trial]] = {}
-        for trial in trials:
-            groups.setdefault(trial.candidate.shares_with, []).append(trial)
         # The longest first, so that no core waits for one straggler at the end.
-        ordered = sorted(groups.values(), key=lambda group: -max(t.candidate.cost for t in group))
+        ordered = sorted(
+            sharing_work(trials), key=lambda group: -max(t.candidate.cost for t in group)
+        )
         self._collect([job for fold in folds for job in self._start(ordered, fold, keep)])
 
-    def start_refit(self, candidate: Candidate) -> None:
-        """Begin a fit on all rows. A likely winner's can use a core that would stand idle."""
+    def extend(self, trials: list[Trial], folds: list[Fold]) -> None:
+        """Fit the trials on those of these folds that they lack, and score them on all."""
+        self.run(trials, folds[len(trials[0].fits) :])
+        for trial in trials:
+            self.score(trial, folds)
+
+    def complete(self, trials: list[Trial], folds: list[Fold]) -> None:
+        """Fit every fold that is left, with the likely winner's refit beside the last."""
+        if len(trials) > 1 and len(trials[0].fits) < len(folds) - 1:
+            self.extend(trials, folds[:-1])
+        self._start_refit(min(trials, key=self.error).candidate)
+        self.extend(trials, folds)
+
+    def _start_refit(self, candidate: Candidate) -> None:
         if candidate.label not in self._refits:
             rows = np.arange(len(self.data.y))
             jobs = self._start([[Trial(candidate)]], Fold(rows, rows[:1]), keep=True)
@@ -86,7 +104,7 @@ class Bench:
 
     def refitted(self, candidates: list[Candidate]) -> list[Trial]:
         for candidate in candidates:
-            self.start_refit(candidate)
+            self._start_refit(candidate)
         jobs = [job for candidate in candidates for job in self._refits.pop(candidate.label)]
         self._collect(jobs)
         return [trial for (trial,), _, _ in jobs]

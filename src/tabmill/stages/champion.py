@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tabmill.errors import counted
+from tabmill.errors import counted, listed
 from tabmill.evaluate.scores import Scored, dummy
-from tabmill.files import fingerprint, remove
+from tabmill.files import fingerprint, remove, scratch
 from tabmill.metrics import METRICS
 from tabmill.registry.gate import Contest, Verdict, compare, labels_in_doubt, qualifies
 from tabmill.registry.store import State
@@ -29,7 +29,7 @@ def champion(run: Run, out: Path) -> Result:
     with registry.changing() as state:
         fresh = state.judged != case and number not in (*state.champions[-1:], *state.withdrawn)
         if fresh:
-            state.verdicts[number] = verdict = _judge(run, challenger, state)
+            state.verdicts[number] = verdict = _judge(run, challenger, state, out)
             state.test_uses[lineage] = state.test_uses.get(lineage, 0) + 1
             if verdict.promoted:
                 state.champions.append(number)
@@ -68,7 +68,7 @@ def _in_words(
     )
 
 
-def _judge(run: Run, challenger: Version, state: State) -> Verdict:
+def _judge(run: Run, challenger: Version, state: State, out: Path) -> Verdict:
     manifest, gate = challenger.manifest, run.pipeline.gate
     test, metric = dataset(run.result("split"), TEST), METRICS[manifest.metric]
     ours = Scored(
@@ -77,9 +77,15 @@ def _judge(run: Run, challenger: Version, state: State) -> Verdict:
     alone = Contest(test.y, test.units, ours, dummy(manifest.baseline, len(test.y)))
     if not state.champions:
         return qualifies(alone, metric, gate, first=True)
+    for version in run.registry.versions():
+        if version.number in state.withdrawn and version.same_model_as(challenger):
+            return Verdict(
+                False, f"it is the model of version {version.number}, which a person replaced."
+            )
     holder = run.registry.version(state.champions[-1])
     try:
-        rival = Rival(run, holder, challenger)
+        with scratch(out / "rows") as folder:
+            rival = Rival(run, holder, challenger, folder)
     except CannotScoreError as why:
         verdict = qualifies(alone, metric, gate, first=True)
         return replace(
@@ -96,4 +102,9 @@ def _judge(run: Run, challenger: Version, state: State) -> Verdict:
             )
     if not (verdict := qualifies(alone, metric, gate, first=False)).promoted:
         return verdict
-    return compare(rival.contest(test, ours), metric, gate, state.debt)
+    verdict = compare(rival.contest(test, ours), metric, gate, state.debt)
+    dropped = [name for name in run.pipeline.drop if name in holder.manifest.intake.features]
+    if dropped and not verdict.promoted:
+        doubt = f"The champion still uses {listed(dropped)}; if that is a leak, its score is false."
+        return replace(verdict, reason=f"{verdict.reason} {doubt}")
+    return verdict

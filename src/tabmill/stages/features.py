@@ -6,6 +6,7 @@ from tabmill.errors import counted
 from tabmill.models import family
 from tabmill.models.view import SCALED
 from tabmill.prepare.matrix import Matrix
+from tabmill.prepare.parsing import unread_note
 from tabmill.prepare.recipe import Recipe
 from tabmill.prepare.step import Context
 from tabmill.search.fitting import refusals
@@ -30,6 +31,7 @@ def features(run: Run, out: Path) -> Result:
     named = preparation.named(data.frame.head(1))
     matrix = Matrix(values, named.names, named.sources)
     notes = list(dict.fromkeys(context.notes))
+    notes += [unread_note(name, cells) for name, cells in preparation.unread(data.frame).items()]
     if values.shape[1] * len(y) > _CELLS:
         matrix = matrix.take(range(max(1, _CELLS // len(y))))
     prepared = matrix.to_frame()

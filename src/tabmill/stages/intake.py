@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tabmill.data.formats import DTYPES, Format, as_text, plain_type
+from tabmill.data.formats import DTYPES, Format, as_text, plain_type, type_of
 from tabmill.data.openers import Piece
 from tabmill.data.query import Query
 from tabmill.data.reader import read, read_pieces
@@ -137,4 +137,6 @@ def as_features(rows: pl.DataFrame, intake: Intake) -> pl.DataFrame:
 def _typed(column: pl.Series, dtype: pl.DataType) -> pl.Series:
     if column.dtype == dtype or (column.dtype == pl.Float64 and dtype == pl.Int64):
         return column
+    if column.dtype == pl.String:
+        return Format(type_of(dtype)).read(column)[0].alias(column.name)
     return as_text(column) if dtype == pl.String else column.cast(dtype, strict=False)

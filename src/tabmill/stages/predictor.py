@@ -13,10 +13,11 @@ import polars as pl
 from tabmill import limits, progress
 from tabmill.data.contract import Contract
 from tabmill.data.export import check_output, export
+from tabmill.data.frames import as_frame
 from tabmill.data.openers import Piece, frame_piece, open_source
 from tabmill.data.source import Source
 from tabmill.data.table import PROBLEM, Table
-from tabmill.errors import TabmillError, counted, naming
+from tabmill.errors import TabmillError, counted, listed, naming
 from tabmill.files import scratch
 from tabmill.project.project import Project
 from tabmill.registry.version import PROBE, Trust, Version
@@ -28,7 +29,8 @@ from tabmill.stages.intake import (
     read_to_score,
     stored_formats,
 )
-from tabmill.stages.scorer import PROBLEM_COLUMN, Scorer, Surprises
+from tabmill.stages.scorer import PROBLEM_COLUMN, Scorer
+from tabmill.stages.surprises import Surprises
 
 Watcher = Callable[[pl.DataFrame, pl.DataFrame], None]
 """Is shown each batch of rows with its predictions."""
@@ -44,10 +46,26 @@ class Predictor:
         self.notes: list[str] = []
         trust = self._pipeline.trusted if self._pipeline else Trust()
         self._scorer = Scorer(version.load(trust, self.notes), version.manifest.target)
-        self._contract = None
-        if (path := project.contract_file(name)).exists():
-            with naming(project.label(path)):
-                self._contract = Contract.load(path).for_scoring(self._intake.features)
+        self._contract = self._load_contract()
+
+    def _load_contract(self) -> Contract | None:
+        """The rules on the model's features, less any that were written for another query."""
+        project, path = self._project, self._project.contract_file(self.name)
+        if not path.exists():
+            return None
+        with naming(project.label(path)):
+            contract = Contract.load(path).for_scoring(self._intake.features)
+        if project.sql(self.name) == self._intake.sql:
+            return contract
+        own = as_features(self._stored.rows(PROBE), self._intake)
+        unfit = set(contract.failures(own, training=False)["column"])
+        if unfit:
+            self.notes.append(
+                f"Version {self.version} uses its own, older SQL, so the contract's rules for "
+                f"{listed(sorted(unfit))} do not apply to it."
+            )
+        fitting = contract.for_scoring(name for name in own.columns if name not in unfit)
+        return fitting if fitting.problems(own) is None else None
 
     def predict(self, rows: Any, explain: bool = False) -> pl.DataFrame:
         """Predictions for a Polars, pandas or Arrow table, in its order."""
@@ -61,7 +79,7 @@ class Predictor:
                     [frame_piece(frame, source.label)], source, Path(folder), scoring
                 )
                 typed = pl.concat(batches)
-        surprises = Surprises(intake)
+        surprises = Surprises(intake, self._scorer.model)
         keys, features, problems = self._check(typed, surprises, scoring)
         predictions = _keyed(keys, self._scorer_for(explain).score(features, problems))
         for note in self._closing_notes(scoring, surprises):
@@ -83,9 +101,8 @@ class Predictor:
             path=path, **self._intake.options | ({"encoding": encoding} if encoding else {})
         )
         root, scoring = self._project.root, Scoring(notes=list(self.notes))
-        if source.is_local and out.resolve() in (file.resolve() for file in source.matches(root)):
-            raise TabmillError(f"{out} is also the input. Write the predictions to another file.")
-        surprises = Surprises(self._intake)
+        self._spare_inputs(source, out)
+        surprises = Surprises(self._intake, self._scorer.model)
         with scratch(out) as folder, open_source(source, root) as pieces:
             batches = self._read(pieces, source, folder, scoring)
             scored = Table.write(
@@ -100,6 +117,14 @@ class Predictor:
             )
         scoring.notes = self._closing_notes(scoring, surprises)
         return scoring
+
+    def _spare_inputs(self, source: Source, out: Path) -> None:
+        inputs = [source, *(self._pipeline.inputs if self._pipeline else [])]
+        files = (file for each in inputs for file in each.local_files(self._project.root))
+        if out.exists() and any(map(out.samefile, files)):
+            raise TabmillError(
+                f"{out} is also the input, or a source. Write the predictions to another file."
+            )
 
     def _read(
         self, pieces: list[Piece], source: Source, folder: Path, scoring: Scoring
@@ -186,13 +211,3 @@ def _keyed(keys: list[pl.Series], predictions: pl.DataFrame) -> pl.DataFrame:
         return predictions
     named = [key.alias(f"{key.name}_key") if key.name in predictions else key for key in keys]
     return pl.DataFrame([*named, *predictions])
-
-
-def as_frame(rows: Any) -> pl.DataFrame:
-    if isinstance(rows, pl.DataFrame):
-        return rows
-    if isinstance(rows, pl.LazyFrame):
-        return rows.collect()
-    if not (isinstance(rows, dict | list) or hasattr(rows, "shape") or hasattr(rows, "schema")):
-        raise TabmillError(f"expected a Polars, pandas or Arrow table, not {type(rows).__name__}.")
-    return pl.DataFrame(rows, infer_schema_length=None)

@@ -1,15 +1,18 @@
 """Puts the champion to this run's rows, reading them in its own way."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from tabmill.data.identity import among, frame_hashes, shared_columns
+from tabmill.data.formats import Format
+from tabmill.data.matching import Match
 from tabmill.data.table import ROW, Table
 from tabmill.errors import TabmillError, listed
 from tabmill.evaluate.scores import Scored
 from tabmill.registry.gate import Contest
+from tabmill.registry.manifest import Intake
 from tabmill.registry.version import TEST, TRAIN, Version
 from tabmill.search.rows import Dataset
 from tabmill.stages.intake import as_features, query_of
@@ -23,7 +26,7 @@ class CannotScoreError(Exception):
 
 
 class Rival:
-    def __init__(self, run: Run, champion: Version, challenger: Version) -> None:
+    def __init__(self, run: Run, champion: Version, challenger: Version, scratch: Path) -> None:
         self._run, self._champion, self._challenger = run, champion, challenger
         old, new = champion.manifest.target, challenger.manifest.target
         if old.column != new.column or bool(old.classes) != bool(new.classes):
@@ -35,21 +38,26 @@ class Rival:
             side: pl.read_parquet(split.folder / side, glob=False) for side in (TRAIN, TEST)
         }
         self._test, self._found = self._sides[TEST], np.ones(self._sides[TEST].height, bool)
-        self._same_sql = champion.manifest.intake.sql == challenger.manifest.intake.sql
-        if not self._same_sql:
-            self._requery()
+        theirs, ours = champion.manifest.intake, challenger.manifest.intake
+        self._respelled = _read_otherwise(theirs, ours)
+        self._same_rows = theirs.sql == ours.sql and not self._respelled
+        if not self._same_rows:
+            self._requery(scratch)
         if absent := [name for name in champion.manifest.intake.features if name not in self._test]:
             raise CannotScoreError(f"the champion needs the column {listed(absent)}, which is gone")
 
-    def _requery(self) -> None:
-        """The test rows as the champion's own SQL makes them."""
+    def _requery(self, scratch: Path) -> None:
+        """The test rows as the champion's own formats and SQL make them."""
         raw, intake = self._run.result("raw"), self._champion.manifest.intake
         tables = {
             name: Table(raw.folder / "sources" / str(i))
             for i, name in enumerate(raw.state["formats"])
         }
+        main = next(iter(tables))
         if raw.state["test"]:
-            tables[next(iter(tables))] = Table(raw.folder / "test_source")
+            tables[main] = Table(raw.folder / "test_source")
+        if self._respelled:
+            tables[main] = Table.write(scratch, map(self._read_again, tables[main].batches()))
         query, ours = query_of(intake), self._challenger.manifest.intake
         traced = all(i.sql is None or i.tracked_sql for i in (intake, ours))
         link = [ROW] if traced else ours.keys
@@ -57,7 +65,7 @@ class Rival:
             pl.Series(ROW, np.load(self._run.result("split").folder / "test_rows.npy"))
         ).select(link)
         try:
-            batches = query.run(tables) if query else next(iter(tables.values())).batches()
+            batches = query.run(tables) if query else tables[main].batches()
             rows = pl.concat(batch.join(wanted, on=link, how="semi") for batch in batches)
         except (TabmillError, pl.exceptions.PolarsError) as error:
             raise CannotScoreError(
@@ -67,6 +75,14 @@ class Rival:
         self._test = wanted.join(rows, on=link, how="left", maintain_order="left")
         self._found = self._test["__found__"].is_not_null().to_numpy()
 
+    def _read_again(self, batch: pl.DataFrame) -> pl.DataFrame:
+        for name, format in self._respelled.items():
+            values, unfit = format.read(batch[name])
+            if unfit is not None and unfit.sum() > len(unfit) / 2:
+                raise CannotScoreError(f'the champion cannot read "{name}" as it is now written')
+            batch = batch.with_columns(values.alias(name))
+        return batch
+
     def _predict(self, rows: pl.DataFrame) -> np.ndarray:
         features = as_features(rows, self._champion.manifest.intake)
         model = self._run.model(self._champion)
@@ -75,7 +91,7 @@ class Rival:
     def on_new_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Truth and output for the rows new since the champion, then since the last version."""
         target = self._champion.manifest.target
-        if self._same_sql:
+        if self._same_rows:
             rows = seen_as = pl.concat(self._sides.values(), how="diagonal_relaxed")
         else:
             rows, seen_as = (side.filter(self._found) for side in (self._test, self._sides[TEST]))
@@ -92,7 +108,9 @@ class Rival:
         """Both models on the test rows that are new to the champion and of a class it knows."""
         old, new = self._champion.manifest, self._challenger.manifest
         fair = self._found.copy()
-        if old.split != new.split:  # Within one ledger, no test row was ever trained on.
+        # Within one ledger no test row was ever trained on, but a test file can hold any row.
+        from_file = isinstance(self._run.pipeline.split.test, str)
+        if old.split != new.split or (from_file and not self._run.result("split").state["natural"]):
             fair &= ~_among(self._test, self._champion.rows(TRAIN), list(old.intake.features))
         theirs = Scored(self._predict(self._test), self._run.model(self._champion).threshold)
         y = test.y
@@ -109,11 +127,23 @@ class Rival:
         return Contest(y[fair], test.units[fair], *sides)
 
 
+def _read_otherwise(theirs: Intake, ours: Intake) -> dict[str, Format]:
+    """The champion's formats for the columns that now have another type or spelling."""
+    old, new = (next(iter(intake.formats.values())) for intake in (theirs, ours))
+    return {
+        name: old[name]
+        for name in theirs.needs
+        if name in new
+        and {old[name].type, new[name].type} != {"integer", "float"}
+        and (
+            old[name].type != new[name].type
+            or any(old[name].level(word) != word for word in new[name].spellings)
+        )
+    }
+
+
 def _among(rows: pl.DataFrame, known: pl.DataFrame, columns: list[str]) -> np.ndarray:
-    shared = shared_columns(columns, known, rows)
-    if not shared:
-        return np.zeros(rows.height, bool)
-    return among(frame_hashes(rows.select(shared)), frame_hashes(known.select(shared)))
+    return Match.between(columns, known, rows).among(rows, known)
 
 
 def _on_labels(scored: Scored, own: list[str], shared: list[str]) -> Scored:

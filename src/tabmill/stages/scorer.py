@@ -1,16 +1,12 @@
 """Scores one batch of typed rows. It holds no files, so a cluster can run it too."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
-from tabmill.data.formats import distinct
 from tabmill.data.target import Target
-from tabmill.errors import counted, listed
 from tabmill.evaluate.explain import reasons
 from tabmill.metrics.counting import predicted_classes
-from tabmill.registry.manifest import Intake
 from tabmill.search.model import Model
 
 PROBLEM_COLUMN = "problem"
@@ -57,33 +53,3 @@ class Scorer:
         if self.background is not None:
             columns += reasons(model, features, self.background).get_columns()
         return pl.DataFrame(columns)
-
-
-@dataclass
-class Surprises:
-    """Counts the values that training never met."""
-
-    intake: Intake
-    unseen: dict[str, Counter[str]] = field(default_factory=dict)
-    missing: Counter[str] = field(default_factory=Counter)
-
-    def count(self, features: pl.DataFrame) -> None:
-        for name, levels in self.intake.levels.items():
-            column = features.get_column(name)
-            if new := distinct(column).difference(levels):
-                self.unseen.setdefault(name, Counter()).update(
-                    column.filter(column.is_in(list(new)))
-                )
-        for name in self.intake.complete:
-            if nulls := features.get_column(name).null_count():
-                self.missing[name] += nulls
-
-    def notes(self) -> list[str]:
-        return [
-            f'"{name}" has a level that training never saw in {counted(seen.total(), "row")}: '
-            f"{listed(seen, 3)}."
-            for name, seen in self.unseen.items()
-        ] + [
-            f'"{name}" is missing in {counted(rows, "row")}, and never was in training.'
-            for name, rows in self.missing.items()
-        ]

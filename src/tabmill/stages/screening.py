@@ -19,7 +19,7 @@ def screen_columns(
     pipeline = run.pipeline
     other_roles = {target.column, *pipeline.key, *pipeline.drop, pipeline.split.group, UNIT, TIME}
     names = [name for name in user_columns(train).columns if name not in other_roles]
-    open_to_doubt = [name for name in names if name not in pipeline.keep]
+    open_to_doubt = [name for name in names if name not in (*pipeline.keep, pipeline.split.time)]
     sql_leaks = run.result("raw").state["leaks"]
     excluded = {name: sql_leaks[name] for name in open_to_doubt if name in sql_leaks}
     rest = train.select(name for name in open_to_doubt if name not in excluded)

@@ -1,6 +1,6 @@
 """The `split` stage."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from tabmill.data.target import Target
 from tabmill.errors import TabmillError, counted
 from tabmill.files import fingerprint, remove
 from tabmill.metrics import choose_metric
+from tabmill.registry.manifest import Manifest
 from tabmill.registry.version import TEST, TRAIN
 from tabmill.search.rows import TIME, UNIT, Dataset, read_dataset
 from tabmill.stages.raw import formats_of
@@ -38,8 +39,10 @@ def split(run: Run, out: Path) -> Result:
                 f"{limits.FEWEST_ROWS}."
             )
         target, strata, notes = _target(run, table)
+        pipeline.require_fit_for(target.classes)
         metric = choose_metric(pipeline.metric, target.task)
-        same = Sameness.of(table, [target.column, *pipeline.drop], pipeline.key, pipeline.split)
+        same = Sameness.of(table, [target.column], pipeline.drop, pipeline.key, pipeline.split)
+        same.require_telling_key(table)
         units = same.units(table, joined=run.result("raw").state["query"] is not None)
         dealt = _deal(run, table, same, units, strata, out / "origins")
     training, testing = dealt.sides == dealing.TRAIN, dealt.sides == dealing.TEST
@@ -100,8 +103,19 @@ def _target(run: Run, table: Table) -> tuple[Target, np.ndarray, list[str]]:
     counts = table.value_counts(pipeline.target, most=limits.CLASSES + 1)
     format = next(iter(formats_of(run.result("raw")).values())).get(pipeline.target)
     target = Target.of(counts, pipeline.target, pipeline.task, pipeline.positive, format)
+    if pipeline.positive is None and (champion := run.registry.champion):
+        target = _as_before(target, champion.manifest)
     y = np.concatenate([target.encode(b.to_series()) for b in table.batches([pipeline.target])])
     return target, target.strata(y), target.notes(counts, pipeline.task is not None)
+
+
+def _as_before(target: Target, champion: Manifest) -> Target:
+    """The rarer class of two can change as the table grows, and the positive one must not."""
+    old = champion.target
+    alike = target.task == "binary" and old.column == target.column
+    if alike and set(old.labels) == set(target.labels) and not champion.training.get("positive"):
+        return replace(target, labels=old.labels)
+    return target
 
 
 def _deal(
@@ -113,8 +127,9 @@ def _deal(
         named = [*pipeline.key, pipeline.split.group, pipeline.split.time]
         source = Table(raw.folder / "sources" / "0")
         origins = with_source_columns(table, source, [*filter(None, dict.fromkeys(named))], scratch)
-        ignored = [*raw.state["labels"], *pipeline.drop]
-        same = Sameness.of(origins, ignored, pipeline.key, pipeline.split)
+        same = Sameness.of(
+            origins, raw.state["labels"], pipeline.drop, pipeline.key, pipeline.split
+        )
     ledger = Ledger(run.folder / "splits" / fingerprint(pipeline.lineage))
     known = ledger.recall(origins, same)
     dealt = dealing.deal(table, pipeline.split, units, known, strata, pipeline.seed)

@@ -21,6 +21,8 @@ class Summary:
     test_score: float | None
     test_interval: tuple[float | None, float | None]
     baseline_score: float | None
+    scores: dict[str, float | None]
+    """Every metric of the task, on the test rows."""
     at_threshold: str
     """What the threshold costs and buys, where it is not the plain 0.5."""
     model: str
@@ -84,6 +86,7 @@ def summarize(run: Run, scoring: bool = True) -> Summary:
         test_score=facts["test_score"],
         test_interval=(facts["test_score_low"], facts["test_score_high"]),
         baseline_score=facts["baseline_score"],
+        scores=dict(evaluation.tables["Scores"].select("metric", "model").iter_rows()),
         at_threshold=_at_threshold(facts) if threshold not in (None, 0.5) else "",
         model=search.facts["model"],
         rows={

@@ -11,9 +11,10 @@ import polars as pl
 import yaml
 
 from tabmill.dagster.launch import execute
+from tabmill.data.frames import as_frame
 from tabmill.project.project import Project
 from tabmill.stages import checking
-from tabmill.stages.predictor import Predictor, as_frame
+from tabmill.stages.predictor import Predictor
 from tabmill.stages.result import Check
 from tabmill.stages.run import Overrides
 from tabmill.stages.summary import Summary, summarize
