@@ -40,6 +40,9 @@ bench: install
 	$(BIN)/python benchmarks/throughput.py $(TABLES)/telco.csv
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/steps.py
+	$(BIN)/python benchmarks/families.py
+	$(BIN)/python benchmarks/interfaces.py
 
 reference: install
 	$(BIN)/python -m tabmill.project.reference docs

@@ -63,6 +63,19 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     print(flush=True)
 
 
+def sizes_header(first: str, sizes: Sequence[int]) -> list[str]:
+    return [first, *(title for rows in sizes for title in (f"Plain, {rows:,} rows", "tabmill"))]
+
+
+def speeds(plain: float, ours: float) -> list[str]:
+    """Two cells: the plain way's time, and tabmill's with how many times faster it is."""
+    unit, scale = ("s", 1) if plain >= 1 else ("ms", 1000)
+    return [
+        f"{plain * scale:.3g} {unit}",
+        f"{round(ours * scale, 2):.4g} {unit} ({plain / ours:.1f}x)",
+    ]
+
+
 def scikit(*args: object, cwd: Path) -> Timed:
     return timed(peer_python("sklearn"), HERE / "peers" / "scikit.py", *args, cwd=cwd)
 

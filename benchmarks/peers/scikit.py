@@ -12,10 +12,14 @@ import joblib
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -92,6 +96,22 @@ def score(path: str) -> float:
     return time.perf_counter() - start
 
 
+def train(path: str) -> float:
+    """Stores a tuned booster, and returns its test score."""
+    x = pd.read_csv(path)
+    x, x_test, y, y_test = train_test_split(x, x.pop(TARGET), test_size=0.2, random_state=0)
+    booster = HistGradientBoostingClassifier(early_stopping=False)
+    steps = Pipeline([("prepare", preparation(x, scale=False)), ("model", booster)])
+    grid = {"model__max_iter": [100, 200], "model__max_leaf_nodes": [6, 31]}
+    found = GridSearchCV(steps, grid, scoring="roc_auc", n_jobs=2).fit(x, y)
+    joblib.dump(found.best_estimator_, "model.joblib")
+    return float(found.score(x_test, y_test))
+
+
+def describe(path: str) -> str:
+    return str(pd.read_csv(path).describe(include="all"))
+
+
 if __name__ == "__main__":
-    jobs: dict[str, Any] = {"grids": grids, "prepare": prepare, "fit": fit, "score": score}
+    jobs: dict[str, Any] = {f.__name__: f for f in (grids, prepare, fit, score, train, describe)}
     print(json.dumps(jobs[sys.argv[1]](*sys.argv[2:])))

@@ -26,10 +26,15 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     >>> suggest("Churned", ["Churn", "tenure"])
     'Did you mean "Churn"?'
     """
+    known = list(dict.fromkeys(known))
+    return near_miss(wrong, known) or (f"Choose from {listed(known, 20)}." if known else "")
+
+
+def near_miss(wrong: str, known: Iterable[str]) -> str:
+    """The name that was probably meant, as a question, or nothing if none is close."""
     by_lower = {name.lower(): name for name in known}
-    if close := difflib.get_close_matches(wrong.lower(), by_lower, n=1):
-        return f'Did you mean "{by_lower[close[0]]}"?'
-    return f"Choose from {listed(by_lower.values(), 20)}." if by_lower else ""
+    close = difflib.get_close_matches(wrong.lower(), by_lower, n=1)
+    return f'Did you mean "{by_lower[close[0]]}"?' if close else ""
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from tables import churn, days, run, stage, trained, write
 
 import tabmill
@@ -235,11 +236,27 @@ def test_the_sql_is_tried_on_a_sample():
         ("SELEC 1", "syntax error"),
         ("DROP TABLE source", "one SELECT"),
         ("SELECT DISTINCT plan, churned FROM source", "needs a `key`"),
+        ("WITH once AS (SELECT DISTINCT * FROM source) SELECT * FROM once", "needs a `key`"),
+        ("SELECT * FROM source UNION SELECT * FROM source WHERE age > 50", "needs a `key`"),
     ],
 )
 def test_sql_refusals_name_the_file(sql, message):
     with pytest.raises(TabmillError, match=f"(?s)sql/t.sql: .*{message}"):
         trained(churn(), sql=sql)
+
+
+def test_a_lookup_with_distinct_leaves_rows_traceable():
+    sql = "SELECT a.* FROM source a JOIN (SELECT DISTINCT plan FROM source) b USING (plan)"
+    found, rows = trained(churn(), sql=sql), churn(7)
+    one_by_one = pl.concat(found.predict(row) for row in rows.iter_slices(1))
+    assert_frame_equal(found.predict(rows), one_by_one)
+
+
+def test_distinct_merges_copies_that_a_sample_would_miss():
+    rows = churn(10_000).with_row_index("number")
+    sql = "WITH once AS (SELECT DISTINCT * FROM source) SELECT * FROM once"
+    found = trained(pl.concat([rows, rows[1]]), sql=sql, key="number")
+    assert found.rows["train"] + found.rows["test"] == 10_000
 
 
 def test_a_target_made_in_sql_needs_no_label_to_score():

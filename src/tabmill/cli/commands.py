@@ -7,7 +7,7 @@ import time
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tabmill.cli import console
 from tabmill.errors import TabmillError, counted, naming
@@ -79,10 +79,7 @@ def train(args: Namespace) -> None:
     with drafting_pipeline(project, name, settings) as notes:
         console.warn(notes)
         found = _run_one(project, name, args, None)
-    if args.json:
-        console.say_json(asdict(found))
-    else:
-        console.say(f"Next: {found.next_command}")
+    console.say_result(args.json, asdict(found), f"Next: {found.next_command}")
 
 
 def run(args: Namespace) -> int:
@@ -118,20 +115,10 @@ def predict(args: Namespace) -> None:
         args.file, Path(args.output), args.explain, args.cluster, args.encoding
     )
     console.warn(scoring.notes, "warning")
-    if args.json:
-        console.say_json(
-            {
-                "rows": scoring.rows,
-                "problems": scoring.problems,
-                "version": predictor.version,
-                "output": args.output,
-            }
-        )
-    else:
-        console.say(
-            f"Wrote {counted(scoring.rows, 'row')} to {args.output}, by {args.name} version "
-            f"{predictor.version}."
-        )
+    version, rows = predictor.version, scoring.rows
+    facts = {"rows": rows, "problems": scoring.problems, "version": version, "output": args.output}
+    said = f"Wrote {counted(rows, 'row')} to {args.output}, by {args.name} version {version}."
+    console.say_result(args.json, facts, said)
 
 
 def inspect(args: Namespace) -> None:
@@ -166,57 +153,17 @@ def check(args: Namespace) -> int:
     found = {name: problems(project, name) for name in args.names or project.names()}
     console.warn(orphans(project), "warning")
     console.warn([problem for each in found.values() for problem in each], "error")
-    if args.json:
-        console.say_json([{"pipeline": name, "problems": each} for name, each in found.items()])
-    else:
-        console.say(
-            "\n".join(f"{name}: {'failed' if each else 'ok'}" for name, each in found.items())
-            or "There is no pipeline to check."
-        )
+    facts = [{"pipeline": name, "problems": each} for name, each in found.items()]
+    said = "\n".join(f"{name}: {'failed' if each else 'ok'}" for name, each in found.items())
+    console.say_result(args.json, facts, said or "There is no pipeline to check.")
     return int(any(found.values()))
 
 
 def models(args: Namespace) -> None:
-    from tabmill.metrics import shown
-    from tabmill.stages.result import number
-
     project = _project()
-    registry = project.registry(args.name)
-    if not registry.versions():
+    if not (rows := project.registry(args.name).history()):
         project.require(args.name)
-    state = registry.state
-    rows: list[dict[str, Any]] = [
-        {
-            "version": version.number,
-            "champion": [version.number] == state.champions[-1:],
-            "created": version.manifest.created,
-            "metric": version.manifest.metric,
-            "cv_score": number(version.manifest.cv_score),
-            "test_score": version.scores.get(version.manifest.metric),
-            "gate": verdict.reason
-            if (verdict := state.verdicts.get(version.number))
-            else "not judged",
-        }
-        for version in registry.versions()
-    ]
-    if args.json:
-        console.say_json(rows)
-        return
-    console.table(
-        ["version", "", "created (UTC)", "metric", "cv", "test", "the gate said"],
-        [
-            [
-                r["version"],
-                "champion" if r["champion"] else "",
-                r["created"][:16].replace("T", " "),
-                r["metric"],
-                shown(r["cv_score"]),
-                shown(r["test_score"]),
-                r["gate"],
-            ]
-            for r in rows
-        ],
-    )
+    (console.say_json if args.json else console.versions)(rows)
 
 
 def promote(args: Namespace) -> None:
@@ -239,14 +186,9 @@ def report(args: Namespace) -> None:
 
     project = _project()
     project.require(args.name)
-    numbers = (
-        [args.version]
-        if args.version
-        else [v.number for v in project.registry(args.name).versions()]
-    )
-    pages = [
-        page for number in numbers if (page := project.report_file(args.name, number)).exists()
-    ]
+    stored = [version.number for version in project.registry(args.name).versions()]
+    wanted = [args.version] if args.version else stored
+    pages = [page for n in wanted if (page := project.report_file(args.name, n)).exists()]
     if not pages:
         raise TabmillError(f"{args.name} has no such report. `tabmill run {args.name}` makes one.")
     console.say(str(pages[-1]))

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
@@ -30,6 +30,7 @@ _bar = Progress(
     redirect_stdout=False,
 )
 _MOST_NOTES = 8
+_MOST_EXCLUDED = 6
 
 
 def _plain(value: object) -> str:
@@ -63,6 +64,13 @@ def say_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
+def say_result(as_json: bool, value: object, text: str) -> None:
+    if as_json:
+        say_json(value)
+    else:
+        say(text)
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     _clear()
     grid = Table(box=None, pad_edge=False)
@@ -78,38 +86,47 @@ def summary(found: "Summary", report: str) -> None:
 
     warn(found.notes, most=_MOST_NOTES)
     warn(found.warnings, "warning")
-    rows, (low, high) = found.rows, found.test_interval
-    excluded = [f"{name} ({why})" for name, why in list(found.excluded.items())[:6]]
-    more = f" and {len(found.excluded) - 6} more" if len(found.excluded) > 6 else ""
-    more += "; `keep: [NAME]` keeps one"
-    if any("identifier" in why for why in found.excluded.values()):
-        more += ", and `key: NAME` shows it beside predictions"
+    metric, (low, high) = found.metric, map(shown, found.test_interval)
+    test, cv, baseline = map(shown, (found.test_score, found.cv_score, found.baseline_score))
     lines = [
-        (
-            "rows",
-            f"{rows['read']:,} read, {rows['rejected']:,} rejected, {rows['train']:,} train, "
-            f"{rows['test']:,} test",
-        ),
-        *([("excluded", f"{', '.join(excluded)}{more}")] if excluded else []),
+        ("rows", ", ".join(f"{count:,} {kind}" for kind, count in found.rows.items())),
+        ("excluded", _excluded(found.excluded)),
         ("model", found.model),
-        (
-            found.metric,
-            f"{shown(found.test_score)} on the test rows (95% interval {shown(low)} to "
-            f"{shown(high)})",
-        ),
-        (
-            "",
-            f"{shown(found.cv_score)} cross-validated, {shown(found.baseline_score)} for the "
-            "baseline",
-        ),
-        *([("threshold", found.at_threshold)] if found.at_threshold else []),
+        (metric, f"{test} on the test rows (95% interval {low} to {high})"),
+        ("", f"{cv} cross-validated, {baseline} for the baseline"),
+        ("threshold", found.at_threshold),
         *(("diagnosis", text) for text in found.diagnoses),
         ("report", report),
     ]
     say(f"{found.pipeline}: {found.about}", "bold")
     for label, text in lines:
-        say(f"  {label:<9} {text}", "bold" if label == found.metric else "")
+        if text:
+            say(f"  {label:<9} {text}", "bold" if label == metric else "")
     say(found.reason, "green" if found.champion == found.version else "yellow")
+
+
+def _excluded(reasons: dict[str, str]) -> str:
+    if not reasons:
+        return ""
+    said = ", ".join(f"{name} ({why})" for name, why in list(reasons.items())[:_MOST_EXCLUDED])
+    if len(reasons) > _MOST_EXCLUDED:
+        said += f" and {len(reasons) - _MOST_EXCLUDED} more"
+    said += "; `keep: [NAME]` keeps one"
+    if any("identifier" in why for why in reasons.values()):
+        said += ", and `key: NAME` shows it beside predictions"
+    return said
+
+
+def versions(rows: Sequence[dict[str, Any]]) -> None:
+    from tabmill.metrics import shown
+
+    def cells(row: dict[str, Any]) -> list[object]:
+        mark, created = "champion" if row["champion"] else "", row["created"][:16].replace("T", " ")
+        scores = shown(row["cv_score"]), shown(row["test_score"])
+        return [row["version"], mark, created, row["metric"], *scores, row["gate"]]
+
+    header = ["version", "", "created (UTC)", "metric", "cv", "test", "the gate said"]
+    table(header, list(map(cells, rows)))
 
 
 @contextmanager

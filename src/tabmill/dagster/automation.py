@@ -13,9 +13,10 @@ from tabmill.files import fingerprint
 from tabmill.project.pipeline import Pipeline
 from tabmill.project.project import Project
 from tabmill.stages.drift import ALARM
-from tabmill.stages.graph import SCORING, STAGES
+from tabmill.stages.graph import STAGES
 from tabmill.stages.inbox import Inbox
 from tabmill.stages.raw import LAST_READ, source_signature
+from tabmill.stages.summary import SCORING
 
 _TICK_SECONDS = 15
 """A file counts as whole once two ticks in a row find it unchanged."""

@@ -30,7 +30,9 @@ def audit(text: str, tables: Tables, target: str, keys: list[str], scratch: Path
     def with_main(rows: pl.DataFrame) -> Tables:
         return {**tables, main: Table.write(scratch / "sample", [rows])}
 
-    query = Query.tracking_rows(text, with_main(sample))
+    # Every row twice, since a row number would keep DISTINCT or UNION from merging the two.
+    twice = pl.concat([sample, sample.with_columns(pl.col(ROW) + table.height)])
+    query = Query.tracking_rows(text, with_main(twice))
 
     def result(rows: pl.DataFrame) -> pl.DataFrame:
         return pl.concat(query.run(with_main(rows)))

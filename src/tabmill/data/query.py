@@ -120,7 +120,8 @@ def _carry_rows(database: duck.Connection, tree: Any, through_groups: bool) -> s
     plain, lowest = json.loads(template)["statements"][0]["node"]["select_list"]
     for node in _selects(tree):
         grouped = node["group_expressions"] or node["aggregate_handling"] != "STANDARD_HANDLING"
-        if grouped and not through_groups:
+        distinct = any(each.get("distinct_on_targets") == [] for each in node["modifiers"])
+        if distinct or (grouped and not through_groups):
             continue
         node["select_list"].append(lowest if grouped else plain)
         try:

@@ -79,6 +79,11 @@ class Source(Options):
         return self.path.partition("?")[0] if "://" in self.path else self.path
 
     @property
+    def carried_options(self) -> dict[str, Any]:
+        """The reading options that also hold for a file to test on or to score."""
+        return self.model_dump(include={"missing", "dates", "encoding"}, exclude_defaults=True)
+
+    @property
     def is_local(self) -> bool:
         return "://" not in self.location and not self.path.startswith("sklearn:")
 

@@ -98,6 +98,11 @@ def choose_metric(name: str | None, task: Task) -> Metric:
     return METRICS[name or DEFAULTS[task]]
 
 
+def finite(score: float | None) -> float | None:
+    """JSON has no NaN."""
+    return None if score is None or np.isnan(score) else score
+
+
 def shown(score: float | None) -> str:
     """A score for people.
 

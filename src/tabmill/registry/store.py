@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from pydantic import BaseModel
 
 from tabmill.errors import TabmillError, listed
 from tabmill.files import UNFINISHED, flush_to_disk, publish_text, publishing, remove, retire
+from tabmill.metrics import finite
 from tabmill.registry.gate import Verdict
 from tabmill.registry.version import Version
 
@@ -68,6 +70,23 @@ class Registry:
     def champion(self) -> Version | None:
         champions = self.state.champions
         return self.version(champions[-1]) if champions else None
+
+    def history(self) -> list[dict[str, Any]]:
+        """A row for each version: its scores, and what the gate said."""
+        state = self.state
+        said = {number: verdict.reason for number, verdict in state.verdicts.items()}
+        return [
+            {
+                "version": version.number,
+                "champion": [version.number] == state.champions[-1:],
+                "created": version.manifest.created,
+                "metric": version.manifest.metric,
+                "cv_score": finite(version.manifest.cv_score),
+                "test_score": version.scores.get(version.manifest.metric),
+                "gate": said.get(version.number, "not judged"),
+            }
+            for version in self.versions()
+        ]
 
     def find(self, fingerprint: str) -> Version | None:
         return next((v for v in self.versions() if v.manifest.fingerprint == fingerprint), None)

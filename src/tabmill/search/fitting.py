@@ -119,16 +119,9 @@ def fit_group(prepared: Prepared, group: list[Candidate], seed: int, keep: bool)
         if shared is not None:
             outputs = [[scale.back(found)] for found in shared]
         else:
-            outputs = [
-                _climb(member, problem, prepared.y_valid, c.ladder)
-                if c.ladder and kind is not DUMMY
-                else [
-                    scale.back(
-                        output(problem.fit(member.estimator), problem.x_valid, problem.classes)
-                    )
-                ]
-                for c, member in zip(group, members, strict=True)
-            ]
+            ladders = (c.ladder if kind is not DUMMY else [] for c in group)
+            pairs = zip(members, ladders, strict=True)
+            outputs = [_fit(member, problem, prepared.y_valid, ladder) for member, ladder in pairs]
     seconds = (time.perf_counter() - start) / len(group)
     return [
         Fit(found, seconds, notes, member if keep else None)
@@ -164,10 +157,13 @@ def _takes_weights(estimator: Estimator) -> bool:
     )
 
 
-def _climb(
+def _fit(
     member: Member, problem: Problem, y_valid: np.ndarray, ladder: list[int]
 ) -> list[np.ndarray]:
-    """Train well past this fold's best round, so that all folds can share one round count."""
+    """A ladder is climbed well past this fold's best round, so that all folds can share one."""
+    if not ladder:
+        found = output(problem.fit(member.estimator), problem.x_valid, problem.classes)
+        return [member.scale.back(found)]
     loss = METRICS["log_loss" if problem.classes else "mse"]
     outputs, losses = [], []
     for rounds, found in zip(ladder, problem.grow(member.estimator, ladder), strict=False):

@@ -8,13 +8,13 @@ import polars as pl
 
 from tabmill.data.folds import Fold, make_folds
 from tabmill.evaluate.scores import baseline_of, dummy
-from tabmill.metrics import METRICS, shown
+from tabmill.metrics import METRICS, finite, shown
 from tabmill.search import diagnosis
 from tabmill.search.executors import open_executor
 from tabmill.search.fitting import Candidate
 from tabmill.search.run import open_bench
 from tabmill.search.trials import Bench, mean_score
-from tabmill.stages.result import Result, number
+from tabmill.stages.result import Result
 from tabmill.stages.run import Run
 from tabmill.stages.split import dataset
 
@@ -55,7 +55,7 @@ def nested_cv(run: Run, out: Path) -> Result:
         f"{shown(score)}."
     )
     return Result(
-        facts={"score": number(score), "summary": said},
+        facts={"score": finite(score), "summary": said},
         tables={"Outer folds": folds.fill_nan(None)},
     )
 

@@ -9,11 +9,11 @@ import polars as pl
 from tabmill.errors import listed
 from tabmill.evaluate import drift as measuring
 from tabmill.files import fingerprint, publish_text
-from tabmill.metrics import METRICS
+from tabmill.metrics import METRICS, finite
 from tabmill.registry.version import TEST, TRAIN
 from tabmill.stages.intake import as_features
 from tabmill.stages.predictions import PREDICTED
-from tabmill.stages.result import Check, Result, number
+from tabmill.stages.result import Check, Result
 from tabmill.stages.run import Run
 
 ALARM = "drift.txt"
@@ -73,7 +73,7 @@ def _measure(run: Run, batch: dict[str, Any]) -> tuple[pl.DataFrame, float | Non
     if target.column in rows:
         y = target.encode(rows[target.column])
         if (known := y >= 0 if target.classes else ~np.isnan(y)).any():
-            live = number(METRICS[manifest.metric].score(y[known], output[known], model.threshold))
+            live = finite(METRICS[manifest.metric].score(y[known], output[known], model.threshold))
     return found.insert_column(0, pl.lit(batch["file"]).alias("file")), live
 
 

@@ -8,13 +8,13 @@ import polars as pl
 from tabmill.data.target import Target
 from tabmill.evaluate.explain import importance, partial_dependence
 from tabmill.evaluate.scores import Scored, dummy, interval, worst_segments
-from tabmill.metrics import METRICS, counting, metrics_for
+from tabmill.metrics import METRICS, counting, finite, metrics_for
 from tabmill.registry.gate import skill
 from tabmill.registry.version import TEST
 from tabmill.search.model import Model
 from tabmill.search.rows import Dataset
 from tabmill.stages.model import version_of
-from tabmill.stages.result import Result, number
+from tabmill.stages.result import Result
 from tabmill.stages.run import Run
 from tabmill.stages.split import dataset
 
@@ -30,18 +30,18 @@ def evaluation(run: Run, out: Path) -> Result:
     baseline = dummy(manifest.baseline, len(test.y))
     np.save(out / OUTPUT, scored.output)
     rows = [
-        (m.name, number(scored.score(m, test.y)), number(baseline.score(m, test.y)))
+        (m.name, finite(scored.score(m, test.y)), finite(baseline.score(m, test.y)))
         for m in metrics_for(target.task)
     ]
     scores = {name: score for name, score, _ in rows}
     low, high = interval(metric, test.y, scored, test.units)
-    version.record_scores(scores | {"skill": number(skill(test.y, scored.output))})
+    version.record_scores(scores | {"skill": finite(skill(test.y, scored.output))})
     facts = {
         "metric": metric.name,
         "test_score": scores[metric.name],
-        "test_score_low": number(low),
-        "test_score_high": number(high),
-        "baseline_score": number(baseline.score(metric, test.y)),
+        "test_score_low": finite(low),
+        "test_score_high": finite(high),
+        "baseline_score": finite(baseline.score(metric, test.y)),
     }
     if model.spread:
         inside = np.abs(test.y - scored.output) <= model.spread.half_width(

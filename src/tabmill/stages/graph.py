@@ -97,7 +97,6 @@ _ALL = [
     ),
 ]
 STAGES = {stage.name: stage for stage in _ALL}
-SCORING = ("predictions", "drift")
 
 
 def open_run(

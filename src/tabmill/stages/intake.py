@@ -12,7 +12,7 @@ from tabmill.data.query import Query
 from tabmill.data.reader import read, read_pieces
 from tabmill.data.source import Source
 from tabmill.data.table import BOOKKEEPING, PROBLEM, ROW, Table
-from tabmill.errors import TabmillError, listed, naming, suggest
+from tabmill.errors import TabmillError, listed, naming, near_miss
 from tabmill.registry.manifest import Intake
 
 
@@ -44,10 +44,9 @@ def stored_formats(intake: Intake) -> dict[str, Format]:
 def require_needed(intake: Intake, present: list[str], label: str) -> None:
     if absent := [name for name in intake.needs if name not in present]:
         known = next(iter(intake.formats.values()))
-        hint = suggest(absent[0], [name for name in present if name not in known])
-        hint = f" {hint}" if hint.startswith("Did") else ""
+        hint = near_miss(absent[0], [name for name in present if name not in known])
         raise TabmillError(
-            f"{label} has no column {listed(absent, 10)}, which the model needs.{hint}"
+            f"{label} has no column {listed(absent, 10)}, which the model needs. {hint}".strip()
         )
 
 

@@ -15,7 +15,7 @@ from tabmill.prepare.automatic import is_text
 from tabmill.prepare.parsing import Units
 from tabmill.registry.manifest import Intake, Manifest
 from tabmill.registry.version import MANIFEST, MODEL, PROBE, TEST, TRAIN, Version
-from tabmill.stages.raw import carried_options, formats_of
+from tabmill.stages.raw import formats_of
 from tabmill.stages.result import Result
 from tabmill.stages.run import Run
 from tabmill.stages.split import dataset, target_of
@@ -85,7 +85,7 @@ def _intake(run: Run, features: pl.DataFrame) -> Intake:
     ]
     return Intake(
         formats,
-        carried_options(pipeline.main_source),
+        pipeline.main_source.carried_options,
         query.get("text"),
         query.get("tracked"),
         needs=[c for c in source_columns if c in features or c in read_by_sql],

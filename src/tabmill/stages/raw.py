@@ -1,20 +1,20 @@
 """The `raw` stage."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from tabmill.data.audit import Audit, audit
 from tabmill.data.formats import Format, type_of
 from tabmill.data.profile import profile
-from tabmill.data.query import Query, where
+from tabmill.data.query import where
 from tabmill.data.reader import Reading, read
 from tabmill.data.source import Source
 from tabmill.data.table import Table, user_columns
 from tabmill.errors import TabmillError, counted, naming, require_columns
 from tabmill.files import fingerprint, publish_text, remove
+from tabmill.stages.holdout import read_test_file
 from tabmill.stages.result import Check, Result, preview
 from tabmill.stages.run import Run
 
@@ -24,54 +24,36 @@ LAST_READ = "last_read.txt"
 
 def raw(run: Run, out: Path) -> Result:
     """The source as typed Parquet, after the pipeline's SQL and `where`."""
-    pipeline, project, sql = run.pipeline, run.project, run.project.sql(run.name)
+    pipeline, sql = run.pipeline, run.project.sql(run.name)
     with run.blaming():
-        publish_text(
-            run.folder / LAST_READ, source_signature(list(pipeline.sources.values()), project.root)
-        )
-        if len(pipeline.sources) > 1 and sql is None:
-            raise TabmillError(f"it names several sources, so sql/{run.name}.sql must join them.")
-        readings = {
-            name: read(source, project.root, out / "sources" / str(position))
-            for position, (name, source) in enumerate(pipeline.sources.items())
-        }
-    main = next(iter(readings.values()))
-    table, found = main.table, Audit(None, [pipeline.target])
+        readings = _read_sources(run, sql, out)
     notes = [note for reading in readings.values() for note in reading.notes]
+    table, found, test = next(iter(readings.values())).table, Audit(None, [pipeline.target]), None
     if not (read_rows := table.height):
         raise TabmillError(f"{pipeline.main_source.label} has a header and no rows.")
-    tables = {name: reading.table for name, reading in readings.items()}
     if sql is not None:
-        with run.blaming(project.sql_file(run.name)):
-            found = audit(sql, tables, pipeline.target, pipeline.key, out)
-            remove(out / "sample")
-            assert found.query
-            table = Table.write(out / "queried", found.query.run(tables))
+        table, found = _queried(run, sql, readings, out)
         if table.height != read_rows:
             notes.append(f"The SQL turns {counted(read_rows, 'row')} into {table.height:,}.")
     with run.blaming():
-        _require_named_columns(
-            run, table, f"sql/{run.name}.sql" if sql else pipeline.main_source.label
-        )
+        origin = f"sql/{run.name}.sql" if sql else pipeline.main_source.label
+        _require_named_columns(run, table, origin)
         if pipeline.where:
             before = table.height
             with naming("where"):
                 table = Table.write(out / "filtered", where(table, pipeline.where))
             notes.append(f"`where` leaves out {counted(before - table.height, 'row')}.")
-        test = _test_file(run, main, tables, found.query, out, notes)
+        if isinstance(path := pipeline.split.test, str):
+            test, said = read_test_file(run, path, readings, found.query, out)
+            notes += said
     columns = pl.DataFrame([{k: v for k, v in c.items() if k != "first"} for c in profile(table)])
     formats = {name: {c: asdict(f) for c, f in r.formats.items()} for name, r in readings.items()}
+    doubts = " ".join(found.warnings)
     return Result(
         fingerprint(table.fingerprint(), test and test.fingerprint(), formats, sql),
         facts={"rows": table.height, "rows read": read_rows, "source": pipeline.main_source.label},
         tables={"Columns": columns, "Preview": preview(user_columns(table.head(5)))},
-        checks=[
-            Check(
-                "query",
-                not found.warnings,
-                " ".join(found.warnings) or "Each row's features depend on that row alone.",
-            )
-        ],
+        checks=[Check.unless("query", doubts, "Each row's features depend on that row alone.")],
         notes=notes,
         schema={name: type_of(dtype) for name, dtype in table.schema.items()},
         state={
@@ -85,6 +67,26 @@ def raw(run: Run, out: Path) -> Result:
     )
 
 
+def _read_sources(run: Run, sql: str | None, out: Path) -> dict[str, Reading]:
+    sources, root = run.pipeline.sources, run.project.root
+    publish_text(run.folder / LAST_READ, source_signature(list(sources.values()), root))
+    if len(sources) > 1 and sql is None:
+        raise TabmillError(f"it names several sources, so sql/{run.name}.sql must join them.")
+    return {
+        name: read(source, root, out / "sources" / str(position))
+        for position, (name, source) in enumerate(sources.items())
+    }
+
+
+def _queried(run: Run, sql: str, readings: dict[str, Reading], out: Path) -> tuple[Table, Audit]:
+    tables = {name: reading.table for name, reading in readings.items()}
+    with run.blaming(run.project.sql_file(run.name)):
+        found = audit(sql, tables, run.pipeline.target, run.pipeline.key, out)
+        remove(out / "sample")
+        assert found.query
+        return Table.write(out / "queried", found.query.run(tables)), found
+
+
 def _require_named_columns(run: Run, table: Table, origin: str) -> None:
     pipeline, split = run.pipeline, run.pipeline.split
     roles = {
@@ -96,37 +98,6 @@ def _require_named_columns(run: Run, table: Table, origin: str) -> None:
     }
     for role, names in roles.items():
         require_columns(names, table.schema, role, origin)
-
-
-def _test_file(
-    run: Run,
-    main: Reading,
-    tables: dict[str, Table],
-    query: Query | None,
-    out: Path,
-    notes: list[str],
-) -> Table | None:
-    """A separate test file, read exactly as a file to score would be."""
-    pipeline = run.pipeline
-    if not isinstance(pipeline.split.test, str):
-        return None
-    source = Source.checked(path=pipeline.split.test, **carried_options(pipeline.main_source))
-    lenient = {name: replace(format, strays=True) for name, format in main.formats.items()}
-    reading = read(source, run.project.root, out / "test_source", lenient)
-    needed = [name for name in main.formats if query or name not in pipeline.drop]
-    require_columns(needed, reading.formats, "column", source.label)
-    notes += [f"{source.label}: {note}" for note in reading.notes]
-    test = reading.table
-    if query:
-        test = Table.write(out / "test_queried", query.run(tables | {next(iter(tables)): test}))
-    return (
-        Table.write(out / "test_filtered", where(test, pipeline.where)) if pipeline.where else test
-    )
-
-
-def carried_options(source: Source) -> dict[str, Any]:
-    """The reading options that also hold for a file to test on or to score."""
-    return source.model_dump(include={"missing", "dates", "encoding"}, exclude_defaults=True)
 
 
 def source_signature(sources: list[Source], root: Path) -> str:

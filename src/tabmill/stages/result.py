@@ -19,6 +19,11 @@ class Check:
     message: str
     """What was found and, if it failed, what to do."""
 
+    @classmethod
+    def unless(cls, name: str, trouble: str, otherwise: str) -> "Check":
+        """Passes unless there is trouble to tell of."""
+        return cls(name, not trouble, trouble or otherwise)
+
 
 class FailedChecks(TabmillError):
     """A blocking check failed, so the stage published nothing."""
@@ -67,8 +72,3 @@ class Result:
 
 def preview(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.head(5).select(frame.columns[:30])
-
-
-def number(score: float | None) -> float | None:
-    """JSON has no NaN."""
-    return None if score is None or score != score else score

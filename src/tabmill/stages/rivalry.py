@@ -17,6 +17,7 @@ from tabmill.registry.version import TEST, TRAIN, Version
 from tabmill.search.rows import Dataset
 from tabmill.stages.intake import as_features, query_of
 from tabmill.stages.run import Run
+from tabmill.stages.split import TEST_ROWS
 
 _MOST_NEW_ROWS = 20_000
 
@@ -61,9 +62,8 @@ class Rival:
         query, ours = query_of(intake), self._challenger.manifest.intake
         traced = all(i.sql is None or i.tracked_sql for i in (intake, ours))
         link = [ROW] if traced else ours.keys
-        wanted = self._test.with_columns(
-            pl.Series(ROW, np.load(self._run.result("split").folder / "test_rows.npy"))
-        ).select(link)
+        places = np.load(self._run.result("split").folder / TEST_ROWS)
+        wanted = self._test.with_columns(pl.Series(ROW, places)).select(link)
         try:
             batches = query.run(tables) if query else tables[main].batches()
             rows = pl.concat(batch.join(wanted, on=link, how="semi") for batch in batches)

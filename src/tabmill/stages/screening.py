@@ -37,7 +37,7 @@ def screen_columns(
     )
     hints = " ".join(split_hints(train.select(features), pipeline.split))
     checks = [
-        Check("no_suspect_feature", not suspects, suspects or "No kept column looks like a leak."),
-        Check("split_fits_data", not hints, hints or "Nothing suggests another split."),
+        Check.unless("no_suspect_feature", suspects, "No kept column looks like a leak."),
+        Check.unless("split_fits_data", hints, "Nothing suggests another split."),
     ]
     return features, excluded, checks

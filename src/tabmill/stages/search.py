@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from tabmill.data.table import Table
-from tabmill.metrics import METRICS
+from tabmill.metrics import METRICS, finite
 from tabmill.registry.manifest import installed_libraries
 from tabmill.registry.version import MODEL, PROBE, write_probe
 from tabmill.search import run as searching
 from tabmill.search.executors import open_executor
 from tabmill.search.storage import save_model
 from tabmill.search.streaming import learn_from_every_row
-from tabmill.stages.result import Result, number
+from tabmill.stages.result import Result
 from tabmill.stages.run import Run
 from tabmill.stages.split import TRAIN_MASK, dataset, target_of
 
@@ -34,7 +34,7 @@ def search(run: Run, out: Path) -> Result:
     write_probe(found.model, data.frame, out / PROBE)
     facts = {
         "metric": metric.name,
-        "cv_score": number(found.cv_score),
+        "cv_score": finite(found.cv_score),
         "folds": len(found.fold_scores),
         "candidates": found.leaderboard.height,
         "model": found.label,

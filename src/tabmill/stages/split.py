@@ -8,7 +8,6 @@ import polars as pl
 
 from tabmill import limits
 from tabmill.data import split as dealing
-from tabmill.data.identity import among, frame_hashes
 from tabmill.data.ledger import Ledger
 from tabmill.data.sameness import Sameness, with_source_columns
 from tabmill.data.sampling import rows_that_fit, thin
@@ -20,12 +19,14 @@ from tabmill.metrics import choose_metric
 from tabmill.registry.manifest import Manifest
 from tabmill.registry.version import TEST, TRAIN
 from tabmill.search.rows import TIME, UNIT, Dataset, read_dataset
+from tabmill.stages.holdout import rows_of_test_file
 from tabmill.stages.raw import formats_of
 from tabmill.stages.result import Result
 from tabmill.stages.run import Run
 from tabmill.stages.screening import screen_columns
 
 TRAIN_MASK = "train_mask.npy"
+TEST_ROWS = "test_rows.npy"
 
 
 def split(run: Run, out: Path) -> Result:
@@ -33,78 +34,72 @@ def split(run: Run, out: Path) -> Result:
     valid, pipeline = run.result("validated"), run.pipeline
     table = Table(valid.folder / "valid")
     with run.blaming():
-        if (height := table.height) < limits.FEWEST_ROWS:
-            raise TabmillError(
-                f"the table has {counted(height, 'usable row')}, and training needs at least "
-                f"{limits.FEWEST_ROWS}."
-            )
         target, strata, notes = _target(run, table)
-        pipeline.require_fit_for(target.classes)
         metric = choose_metric(pipeline.metric, target.task)
         same = Sameness.of(table, [target.column], pipeline.drop, pipeline.key, pipeline.split)
         same.require_telling_key(table)
         units = same.units(table, joined=run.result("raw").state["query"] is not None)
         dealt = _deal(run, table, same, units, strata, out / "origins")
+    notes += dealt.notes
+
     training, testing = dealt.sides == dealing.TRAIN, dealt.sides == dealing.TEST
-    room = rows_that_fit(table)
+    train_rows, test_rows, room = int(training.sum()), int(testing.sum()), rows_that_fit(table)
     in_train, sampling = thin(training, strata if target.classes else None, room, pipeline.seed)
     in_test, _ = thin(testing, None, room // 4, pipeline.seed)
     train, test = (_rows(table, mask, units, pipeline.split.time) for mask in (in_train, in_test))
-    counts = {"train": int(training.sum()), "test": int(testing.sum())}
-    notes += dealt.notes
     if isinstance(pipeline.split.test, str):
-        test = _test_file(Table(valid.folder / "test"), train, target, same, room // 4, notes)
-        counts["test"] = Table(valid.folder / "test").height
-    if train.height < counts["train"]:
+        file = Table(valid.folder / "test")
+        test, said = rows_of_test_file(file.sample(room // 4), train, target, same)
+        test_rows, notes = file.height, notes + said
+    if train.height < train_rows:
         np.save(out / TRAIN_MASK, np.packbits(training))
         notes.append(
-            f"Trained on a seeded sample of {train.height:,} of the {counts['train']:,} training "
-            "rows "
+            f"Trained on a seeded sample of {train.height:,} of the {train_rows:,} training rows "
             f"and tested on {test.height:,}, to fit the memory limit (TABMILL_MEMORY)."
         )
+
     with run.blaming():
-        features, excluded, checks = screen_columns(run, train, target, height)
+        features, excluded, checks = screen_columns(run, train, target, table.height)
     user_columns(train).write_parquet(out / TRAIN)
     user_columns(test).write_parquet(out / TEST)
-    np.save(out / "test_rows.npy", test[ROW].to_numpy())
-    state = {
+    np.save(out / TEST_ROWS, test[ROW].to_numpy())
+    task = {
         "target": asdict(target),
         "metric": metric.name,
         "features": features,
         "sampling": sampling,
     }
+    seen = {"excluded": excluded, "natural": same.natural, "rows": fingerprint(out / TEST_ROWS)}
+    reasons = pl.DataFrame(list(excluded.items()), ["column", "reason"], orient="row")
     return Result(
-        fingerprint(out / TRAIN, out / TEST, state),
+        fingerprint(out / TRAIN, out / TEST, task),
         facts={
-            "rows": sum(counts.values()),
-            "training rows": counts["train"],
-            "test rows": counts["test"],
+            "rows": train_rows + test_rows,
+            "training rows": train_rows,
+            "test rows": test_rows,
             "task": target.task,
             "features": len(features),
         },
-        tables={
-            "Excluded columns": pl.DataFrame(
-                list(excluded.items()), ["column", "reason"], orient="row"
-            )
-        },
+        tables={"Excluded columns": reasons},
         checks=checks,
         notes=notes,
-        state=state
-        | {
-            "excluded": excluded,
-            "natural": same.natural,
-            "rows": fingerprint(out / "test_rows.npy"),
-        },
+        state=task | seen,
     )
 
 
 def _target(run: Run, table: Table) -> tuple[Target, np.ndarray, list[str]]:
     pipeline = run.pipeline
+    if table.height < limits.FEWEST_ROWS:
+        raise TabmillError(
+            f"the table has {counted(table.height, 'usable row')}, and training needs at least "
+            f"{limits.FEWEST_ROWS}."
+        )
     counts = table.value_counts(pipeline.target, most=limits.CLASSES + 1)
     format = next(iter(formats_of(run.result("raw")).values())).get(pipeline.target)
     target = Target.of(counts, pipeline.target, pipeline.task, pipeline.positive, format)
     if pipeline.positive is None and (champion := run.registry.champion):
         target = _as_before(target, champion.manifest)
+    pipeline.require_fit_for(target.classes)
     y = np.concatenate([target.encode(b.to_series()) for b in table.batches([pipeline.target])])
     return target, target.strata(y), target.notes(counts, pipeline.task is not None)
 
@@ -142,30 +137,6 @@ def _rows(table: Table, mask: np.ndarray, units: np.ndarray, time: str | None) -
     rows = pl.concat(table.where(mask), rechunk=True)
     rows = rows.with_columns(pl.Series(UNIT, np.unique(units[mask], return_inverse=True)[1]))
     return rows.with_columns(pl.col(time).to_physical().alias(TIME)) if time else rows
-
-
-def _test_file(
-    table: Table, train: pl.DataFrame, target: Target, same: Sameness, room: int, notes: list[str]
-) -> pl.DataFrame:
-    rows = table.sample(room)
-    if target.classes and (unknown := target.encode(rows[target.column]) < 0).any():
-        notes.append(
-            f"The test file has {counted(int(unknown.sum()), 'row')} of a class that training "
-            "lacks, left out."
-        )
-        rows = rows.filter(~unknown)
-    if rows.is_empty():
-        raise TabmillError(f'the test file has no usable row with a "{target.column}".')
-    if not same.natural:
-        copies = among(
-            frame_hashes(rows.select(same.content)), frame_hashes(train.select(same.content))
-        )
-        if copies.any():
-            notes.append(
-                f"The test file repeats {counted(int(copies.sum()), 'training row')}, which "
-                "flatters its score."
-            )
-    return rows.with_columns(pl.int_range(pl.len()).alias(UNIT))
 
 
 def target_of(split: Result) -> Target:

@@ -1,5 +1,6 @@
 """The facts of a finished run, as the terminal, `--json`, the report and Python give them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tabmill.stages.result import Result
@@ -7,6 +8,8 @@ from tabmill.stages.run import Run
 from tabmill.stages.split import target_of
 
 DIAGNOSES = ("nested_cv", "learning_curve", "validation_curve")
+SCORING = ("predictions", "drift")
+_TRAINING = ("raw", "validated", "split", "features", "search", "evaluation", "champion")
 
 
 @dataclass(frozen=True)
@@ -46,35 +49,22 @@ def diagnoses(run: Run) -> list[Result]:
 
 
 def summarize(run: Run, scoring: bool = True) -> Summary:
-    names = ["raw", "validated", "split", "features", "search", "evaluation", "champion"]
-    results = [
-        run.result(name)
-        for name in [*names, *(["predictions", "drift"] if scoring and run.pipeline.score else [])]
-    ]
-    raw, valid, split, _, search, evaluation, champion = results[:7]
+    """Without `scoring`, it tells only of training, as a version's report does."""
+    names = [*_TRAINING, *(SCORING if scoring and run.pipeline.score else [])]
+    results = [run.result(name) for name in names]
+    raw, valid, split, _, search, evaluation, champion, *_ = results
     target, version, facts = target_of(split), champion.facts["challenger"], evaluation.facts
-    positive, threshold = (
-        target.labels[1] if target.task == "binary" else None,
-        search.facts.get("threshold"),
-    )
+    positive = target.labels[1] if target.task == "binary" else None
+    threshold = search.facts.get("threshold")
     about = {
         "binary": f'binary, positive class "{positive}" above {threshold or 0:.2g}',
         "multiclass": f"multiclass, {target.classes} classes",
         "regression": "regression",
     }[target.task]
     failed = [check for result in results for check in result.checks if not check.passed]
-    serving = champion.facts["champion"] == version
-    scored = results[7].facts if len(results) > 7 else {}
     notes = [note for result in results for note in result.notes]
-    notes += (
-        [f"Scored {scored['rows']:,} new rows into {scored['folder']}."]
-        if scored.get("files")
-        else []
-    )
-    if scoring and (schedule := run.pipeline.schedule):
-        notes.append(
-            f"The schedule, {schedule.cron} {schedule.timezone}, fires while `tabmill ui` runs."
-        )
+    notes += _scoring_notes(run) if scoring else []
+    serving = champion.facts["champion"] == version
     return Summary(
         pipeline=run.name,
         task=target.task,
@@ -108,6 +98,13 @@ def summarize(run: Run, scoring: bool = True) -> Summary:
         if serving
         else f"tabmill report {run.name}",
     )
+
+
+def _scoring_notes(run: Run) -> Iterator[str]:
+    if run.pipeline.score and (scored := run.result("predictions").facts).get("files"):
+        yield f"Scored {scored['rows']:,} new rows into {scored['folder']}."
+    if schedule := run.pipeline.schedule:
+        yield f"The schedule, {schedule.cron} {schedule.timezone}, fires while `tabmill ui` runs."
 
 
 def _at_threshold(scores: dict[str, float]) -> str:

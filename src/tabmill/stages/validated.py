@@ -9,9 +9,10 @@ from tabmill.data.contract import Contract
 from tabmill.data.draft import draft_contract
 from tabmill.data.table import Table, user_columns
 from tabmill.data.validation import Validation, validate
-from tabmill.errors import TabmillError, counted, listed, suggest
+from tabmill.errors import TabmillError, counted, listed, near_miss
 from tabmill.files import fingerprint, publishing
 from tabmill.project.drafts import Drafts
+from tabmill.stages.holdout import validate_test_file
 from tabmill.stages.result import Check, FailedChecks, Result
 from tabmill.stages.run import Run
 
@@ -45,62 +46,48 @@ def validated(run: Run, out: Path) -> Result:
     rejects = run.folder / REJECTED
     with publishing(rejects) as draft:
         shutil.copyfile(out / REJECTED, draft)
-    rules = pl.DataFrame(
-        [(*rule, rows) for rule, rows in found.by_rule.most_common()],
-        ["column", "rule", "rows"],
-        orient="row",
-    )
-    whole = "; ".join(found.whole_table[:5])
-    checks = [
-        columns,
-        _rows_check(found, table.height, pipeline.max_rejected, file, run.project.label(rejects)),
-        Check(
-            "contract_table",
-            not whole,
-            f"{whole}. Mend the export, or the rule in {file}."
-            if whole
-            else "No column is broken as a whole.",
-        ),
-    ]
+    rows = _rows_check(found, table.height, pipeline.max_rejected, file, run.project.label(rejects))
+    checks = [columns, rows, _table_check(found, file)]
     if not all(check.passed for check in checks):
         raise FailedChecks(checks)
-    notes = [checks[1].message] if found.rejected else []
+    notes = [rows.message] if found.rejected else []
     if found.unlabelled:
-        notes.append(
-            f'Set aside for having no "{pipeline.target}": {counted(found.unlabelled, "row")}.'
-        )
-    if new := [
-        c for c in table.schema if c not in contract.schema.columns and c not in pipeline.drop
-    ]:
+        aside = counted(found.unlabelled, "row")
+        notes.append(f'Set aside for having no "{pipeline.target}": {aside}.')
+    known = {*contract.schema.columns, *pipeline.drop}
+    if new := [name for name in table.schema if name not in known]:
         notes.append(f"In the table but not in {file}, and so unchecked: {listed(new)}.")
-    if raw.state["test"]:
-        notes += _test_rows(Table(raw.folder / raw.state["test"]), contract, pipeline.target, out)
-    valid = Table(out / "valid").height
-    facts = {
-        "rows": valid,
-        "rejected": found.rejected,
-        "without a target": found.unlabelled,
-        "rejected rows": str(rejects),
-    }
+    if test := raw.state["test"]:
+        notes += validate_test_file(Table(raw.folder / test), contract, pipeline.target, out)
+    broken = [(*rule, count) for rule, count in found.by_rule.most_common()]
     return Result(
-        facts=facts, tables={"Broken rules": rules}, checks=checks, notes=notes, schema=raw.schema
+        facts={
+            "rows": Table(out / "valid").height,
+            "rejected": found.rejected,
+            "without a target": found.unlabelled,
+            "rejected rows": str(rejects),
+        },
+        tables={"Broken rules": pl.DataFrame(broken, ["column", "rule", "rows"], orient="row")},
+        checks=checks,
+        notes=notes,
+        schema=raw.schema,
     )
 
 
 def _columns_check(contract: Contract, present: list[str], dropped: list[str], file: str) -> Check:
-    if absent := [
-        name for name in contract.required if name not in present and name not in dropped
-    ]:
-        unknown = [name for name in present if name not in contract.schema.columns]
-        hint = suggest(absent[0], unknown) if unknown else ""
-        hint = f" {hint}" if hint.startswith("Did") else ""
-        return Check(
-            "contract_columns",
-            False,
-            f"The table has no column {listed(absent)}, which {file} requires.{hint} Mend the "
-            "export, or take it out of the contract.",
-        )
-    return Check("contract_columns", True, "The table has every column of the contract.")
+    absent = [name for name in contract.required if name not in present and name not in dropped]
+    if not absent:
+        return Check("contract_columns", True, "The table has every column of the contract.")
+    hint = near_miss(absent[0], [name for name in present if name not in contract.schema.columns])
+    said = f"The table has no column {listed(absent)}, which {file} requires. {hint}".strip()
+    advice = "Mend the export, or take it out of the contract."
+    return Check("contract_columns", False, f"{said} {advice}")
+
+
+def _table_check(found: Validation, file: str) -> Check:
+    broken = "; ".join(found.whole_table[:5])
+    said = broken and f"{broken}. Mend the export, or the rule in {file}."
+    return Check.unless("contract_table", said, "No column is broken as a whole.")
 
 
 def _rows_check(found: Validation, rows: int, limit: float, file: str, rejects: str) -> Check:
@@ -118,23 +105,4 @@ def _rows_check(found: Validation, rows: int, limit: float, file: str, rejects: 
         False,
         f"{said} That is past the limit of {limit:.0%}: mend the export, or change {file} or "
         "`max_rejected`.",
-    )
-
-
-def _test_rows(table: Table, contract: Contract, target: str, out: Path) -> list[str]:
-    found = validate(
-        table,
-        contract.for_scoring(table.schema),
-        target,
-        Table(out / "test"),
-        out / "rejected_test.csv",
-    )
-    lost = found.rejected + found.unlabelled
-    return (
-        [
-            f"The test file has {counted(lost, 'row')} with no target or against the contract, "
-            "left out."
-        ]
-        if lost
-        else []
     )

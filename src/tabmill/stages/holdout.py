@@ -1,0 +1,66 @@
+"""A separate test file's way through the `raw`, `validated` and `split` stages."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from tabmill.data.contract import Contract
+from tabmill.data.identity import among, frame_hashes
+from tabmill.data.query import Query, where
+from tabmill.data.reader import Reading, read
+from tabmill.data.sameness import Sameness
+from tabmill.data.source import Source
+from tabmill.data.table import Table
+from tabmill.data.target import Target
+from tabmill.data.validation import validate
+from tabmill.errors import TabmillError, counted, require_columns
+from tabmill.search.rows import UNIT
+from tabmill.stages.run import Run
+
+
+def read_test_file(
+    run: Run, path: str, readings: dict[str, Reading], query: Query | None, out: Path
+) -> tuple[Table, list[str]]:
+    """Read exactly as a file to score would be."""
+    pipeline, [(name, main), *_] = run.pipeline, readings.items()
+    source = Source.checked(path=path, **pipeline.main_source.carried_options)
+    lenient = {column: replace(format, strays=True) for column, format in main.formats.items()}
+    reading = read(source, run.project.root, out / "test_source", lenient)
+    needed = [column for column in main.formats if query or column not in pipeline.drop]
+    require_columns(needed, reading.formats, "column", source.label)
+    test = reading.table
+    if query:
+        tables = {each: found.table for each, found in (readings | {name: reading}).items()}
+        test = Table.write(out / "test_queried", query.run(tables))
+    if pipeline.where:
+        test = Table.write(out / "test_filtered", where(test, pipeline.where))
+    return test, [f"{source.label}: {note}" for note in reading.notes]
+
+
+def validate_test_file(table: Table, contract: Contract, target: str, out: Path) -> list[str]:
+    rules = contract.for_scoring(table.schema)
+    found = validate(table, rules, target, Table(out / "test"), out / "rejected_test.csv")
+    if lost := found.rejected + found.unlabelled:
+        why = "with no target or against the contract"
+        return [f"The test file has {counted(lost, 'row')} {why}, left out."]
+    return []
+
+
+def rows_of_test_file(
+    rows: pl.DataFrame, train: pl.DataFrame, target: Target, same: Sameness
+) -> tuple[pl.DataFrame, list[str]]:
+    """The rows that a model of these training rows can be scored on."""
+    notes = []
+    if target.classes and (unknown := target.encode(rows[target.column]) < 0).any():
+        lost = counted(int(unknown.sum()), "row")
+        notes.append(f"The test file has {lost} of a class that training lacks, left out.")
+        rows = rows.filter(~unknown)
+    if rows.is_empty():
+        raise TabmillError(f'the test file has no usable row with a "{target.column}".')
+    if not same.natural:
+        copies = among(*(frame_hashes(side.select(same.content)) for side in (rows, train)))
+        if copies.any():
+            repeated = counted(int(copies.sum()), "training row")
+            notes.append(f"The test file repeats {repeated}, which flatters its score.")
+    return rows.with_columns(pl.int_range(pl.len()).alias(UNIT)), notes
