@@ -11,6 +11,7 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--constraints constraints.txt --editable '.[dev,dask,postgres]'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 demo: install

@@ -44,7 +44,14 @@ def scaled_then(*steps: Any) -> Plain:
 
 def date_parts(x: pd.DataFrame) -> pd.DataFrame:
     day = x["day"].dt
-    parts = [x["day"].astype("int64"), day.year, day.month, day.day, day.weekday, day.dayofyear]
+    parts = [
+        x["day"].astype("int64"),
+        day.year,
+        day.month,
+        day.day,
+        day.day_of_week,
+        day.day_of_year,
+    ]
     return pd.concat(parts, axis=1, ignore_index=True)
 
 

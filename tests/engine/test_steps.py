@@ -195,6 +195,18 @@ def test_tfidf_up_to_the_order_of_columns(analyzer, sizes):
     np.testing.assert_allclose(found @ found.T, expected @ expected.T)
 
 
+@pytest.mark.parametrize("step", ["tfidf", "text_score"])
+@pytest.mark.parametrize("different", [5, 3_000])
+def test_a_text_is_encoded_alike_in_any_batch(step, different):
+    rng = np.random.default_rng(0)
+    texts = [None, "", *("".join(rng.choice(list("abcdefg "), 60)) for _ in range(different))]
+    train = pl.DataFrame({"t": texts * 2})
+    together = applied(step, {}, train, train)
+    alone = applied(step, {}, train, train.head(5))
+    np.testing.assert_allclose(together[:5], alone)
+    np.testing.assert_allclose(together[len(texts) :][:5], alone)
+
+
 def test_date_parts_and_units():
     moment = pl.DataFrame({"t": [datetime(2024, 3, 10, 18, 30)] * 2})
     parts = ["elapsed", "year", "month", "day", "weekday", "day_of_year", "hour", "minute"]

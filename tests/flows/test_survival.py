@@ -51,14 +51,14 @@ def test_killed_at_random_moments():
     assert list(Path(".tabmill/pipelines/t/stages").rglob(".unfinished-*")) == []
 
 
+def no_room():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+
 def test_writes_that_fail_as_on_a_full_disk():
     trained(churn(300))
     write(churn(3000))
-
-    def no_room():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
-
     script = "import tabmill; tabmill.train('t.csv', 'churned', models={'linear': {}})"
     result = subprocess.run(
         [sys.executable, "-c", script], preexec_fn=no_room, capture_output=True, text=True
@@ -66,6 +66,14 @@ def test_writes_that_fail_as_on_a_full_disk():
     assert "File too large" in result.stderr
     assert champion_scores()
     assert run().version == 2
+
+
+def test_a_disk_too_full_for_dagster_gets_a_plain_message():
+    write(churn(100))
+    cli("run", "t")
+    result = subprocess.run(RUN, preexec_fn=no_room, capture_output=True, text=True)
+    assert result.stderr.startswith("error: the disk is full")
+    assert cli("run", "t")[0] == 0
 
 
 def test_two_runs_at_once_beside_predict():

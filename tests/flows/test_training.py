@@ -247,7 +247,8 @@ def test_sql_refusals_name_the_file(sql, message):
 
 def test_a_lookup_with_distinct_leaves_rows_traceable():
     sql = "SELECT a.* FROM source a JOIN (SELECT DISTINCT plan FROM source) b USING (plan)"
-    found, rows = trained(churn(), sql=sql), churn(7)
+    trained(churn(), sql=sql)
+    found, rows = tabmill.load("t"), churn(7)
     one_by_one = pl.concat(found.predict(row) for row in rows.iter_slices(1))
     assert_frame_equal(found.predict(rows), one_by_one)
 

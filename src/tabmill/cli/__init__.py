@@ -12,6 +12,8 @@ from tabmill.cli.arguments import parser
 from tabmill.errors import TabmillError
 
 _INTERRUPTED = 130
+_NO_ROOM = ("No space left", "disk is full", "disk I/O error")
+"""How the system, and SQLite under Dagster, tell of a full disk."""
 
 
 def launch() -> NoReturn:
@@ -40,9 +42,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted. Nothing was left half-written.", _INTERRUPTED)
     except Exception as error:
-        if "No space left" in str(error) or "disk is full" in str(error):
+        if any(words in str(error) for words in _NO_ROOM):
             return _fail(
-                "the disk is full. The champion is unharmed: free some space and run again."
+                "the disk is full or failing. The champion is unharmed: free some space and run "
+                "again."
             )
         if isinstance(error, OSError) and (error.filename or error.errno == errno.EPIPE):
             return _fail(f"{error.filename or 'output'}: {error.strerror}.")

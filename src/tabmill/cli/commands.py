@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tabmill.cli import console
-from tabmill.errors import TabmillError, counted, naming
+from tabmill.errors import TabmillError, counted
 
 if TYPE_CHECKING:
     from tabmill.project.project import Project
@@ -48,20 +48,19 @@ def _run_one(project: "Project", name: str, args: Namespace, budget: float | Non
     return found
 
 
-def _try_to_open(args: Namespace) -> None:
-    """A wrong path, or a file past a limit, is refused before the slow imports."""
-    from tabmill.data.openers import open_source
+def _look_first(args: Namespace) -> None:
+    from tabmill.data.first_look import first_look
     from tabmill.data.source import Source
 
     source = Source.checked(path=args.file, encoding=args.encoding or "utf-8")
-    # An existing pipeline may have options that the file needs.
-    if source.is_local and not any(Path("pipelines").glob("*.y*ml")):
-        with open_source(source, Path()) as [piece, *_], naming(piece.label):
-            next(piece.blocks((), []))
+    # A project's own options, query or contract could make the file fit.
+    files = ["pipelines/*.y*ml", "sql/*.sql", "schemas/*.py"]
+    if source.is_local and not any(any(Path().glob(pattern)) for pattern in files):
+        first_look(source, args.target, args.task)
 
 
 def train(args: Namespace) -> None:
-    _try_to_open(args)
+    _look_first(args)
     from tabmill.project.drafts import drafting_pipeline, name_for, settings_from
 
     project, name = _project(), args.name or name_for(args.file)

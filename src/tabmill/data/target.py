@@ -127,6 +127,14 @@ class Target:
         ]
 
 
+def require_enough_rows(rows: int) -> None:
+    if rows < limits.FEWEST_ROWS:
+        raise TabmillError(
+            f"the table has {counted(rows, 'usable row')}, and training needs at least "
+            f"{limits.FEWEST_ROWS}."
+        )
+
+
 def _positive(labels: list[str], counts: list[int], chosen: str | None) -> str:
     lowered = [label.lower() for label in labels]
     if chosen is not None:

@@ -222,7 +222,7 @@ BOOSTING = Family(
     BoostingRegressor,
     {"n_estimators": [50, 100, 200, 400], "max_leaf_nodes": [6, 31], "learning_rate": 0.05},
     RAW,
-    Shortcut(frozenset({"n_estimators"}), _prefixes),
+    Shortcut(frozenset({"n_estimators", "max_iter"}), _prefixes),
     translate=lambda params, shape: {_ALIASES.get(name, name): v for name, v in params.items()},
     approximate=_say_which,
     rounds="n_estimators",

@@ -69,8 +69,10 @@ class GaussianBumps(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, x: np.ndarray) -> np.ndarray:
-        distances = (x[:, :, None] - self.centres_) / self.sigmas_
-        return np.asarray(np.exp(-0.5 * distances**2).reshape(len(x), -1))
+        bumps = x.T[:, None] - self.centres_[:, :, None]
+        bumps *= bumps
+        bumps *= -0.5 / self.sigmas_[:, :, None] ** 2
+        return np.asarray(np.exp(bumps, out=bumps).reshape(-1, len(x)).T)
 
 
 class GaussianBasis(Curve):
@@ -103,7 +105,8 @@ class EvenSplines(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, x: np.ndarray) -> np.ndarray:
         places = ((x - self.lowest_) / self.span_).clip(0, 1) * (self.knots - 1)
         knots = np.arange(-self.degree, self.knots + self.degree, dtype=float)
-        basis = BSpline.design_matrix(places.ravel(), knots, self.degree)
+        # Nothing is out of range, and SciPy would check that in a Python loop.
+        basis = BSpline.design_matrix(places.ravel(), knots, self.degree, extrapolate=True)
         return np.asarray(basis.toarray().reshape(len(x), -1))
 
 

@@ -22,6 +22,8 @@ class Matrix:
     sources: list[str]
 
     def take(self, positions: Sequence[int]) -> "Matrix":
+        if list(positions) == list(range(len(self.names))):
+            return self
         return Matrix(
             self.values[:, list(positions)],
             [self.names[i] for i in positions],

@@ -33,11 +33,11 @@ class Numbers(Packed):
         width = frame.width
         fills, knees = np.full(width, np.nan), np.zeros(width)
         centres, spreads = np.zeros(width), np.ones(width)
+        if impute and width:
+            fills[:] = frame.select(pl.all().cast(pl.Float64).median().fill_null(0)).row(0)
         for i, column in enumerate(frame):
-            values = column.cast(pl.Float64)
-            if impute:
-                fills[i] = values.median() or 0
             if column.name in scaled:
+                values = column.cast(pl.Float64)
                 x = (values.fill_null(fills[i]) if values.has_nulls() else values).to_numpy()
                 if tame and (knee := _knee(x[:: max(1, len(x) // _SAMPLE_ROWS)])):
                     knees[i], x = knee, np.arcsinh(x / knee)

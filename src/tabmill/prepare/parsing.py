@@ -66,7 +66,8 @@ class DateParts(ColumnStep):
 
     def learn(self, frame: pl.DataFrame, context: Context) -> Dated:
         def varying(name: str) -> list[Part]:
-            counts = frame.select(_part(name, part).drop_nulls().n_unique() for part in _PARTS)
+            moments = frame[name].drop_nulls().unique().to_frame()
+            counts = moments.select(_part(name, part).n_unique() for part in _PARTS)
             return [part for part, count in zip(_PARTS, counts.row(0), strict=True) if count > 1]
 
         return Dated({name: self.parts or varying(name) for name in self.chosen(frame)})

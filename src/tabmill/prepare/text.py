@@ -4,6 +4,7 @@ N-grams are hashed in NumPy, all rows at once. scikit-learn's vectorizers loop i
 would cost more than the models do, since every fold counts its own.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -12,7 +13,7 @@ import polars as pl
 from pydantic import Field
 from scipy import sparse
 from sklearn.linear_model import Ridge
-from sklearn.preprocessing import normalize
+from sklearn.utils.sparsefuncs_fast import inplace_csr_row_normalize_l2
 
 from tabmill.prepare.categories import Categorical
 from tabmill.prepare.matrix import Values
@@ -24,6 +25,7 @@ LONGEST = 10_000
 _BITS = 22
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _CHUNK_ROWS = 5_000
+_MANY_NGRAMS = 200_000
 
 
 def _tokens(texts: pl.Series, analyzer: Analyzer) -> tuple[np.ndarray, np.ndarray]:
@@ -67,6 +69,24 @@ def count_ngrams(cells: pl.Series, analyzer: Analyzer, sizes: list[int]) -> Valu
     )
 
 
+def _once_each(encode: Callable[[pl.Series], Values], cells: pl.Series) -> Values:
+    """Encodes each different text once, as names and shuffled copies repeat many times."""
+    distinct = cells.fill_null("").unique(maintain_order=True)
+    if 4 * len(distinct) >= 3 * len(cells):
+        return encode(cells)
+    return encode(distinct)[cells.fill_null("").cast(pl.Enum(distinct)).to_physical().to_numpy()]
+
+
+def _columns(counts: Values, buckets: np.ndarray) -> Values:
+    """SciPy's indexing walks all four million buckets, which only many n-grams are worth."""
+    if counts.nnz > _MANY_NGRAMS or not len(buckets):
+        return counts[:, buckets]
+    places = np.searchsorted(buckets, counts.indices).clip(max=len(buckets) - 1)
+    kept = np.flatnonzero(buckets[places] == counts.indices)
+    parts = counts.data[kept], places[kept], np.searchsorted(kept, counts.indptr)
+    return sparse.csr_matrix(parts, (counts.shape[0], len(buckets)))
+
+
 @dataclass(frozen=True)
 class Ngrams:
     title: ClassVar[str] = "text, as n-grams"
@@ -81,12 +101,16 @@ class Ngrams:
         return [f"{self.column} n-gram {i}" for i in range(len(self.buckets))]
 
     def encode(self, frame: pl.DataFrame) -> Values:
-        return self.weigh(count_ngrams(frame[self.column], self.analyzer, self.sizes))
+        return _once_each(self.of_cells, frame[self.column])
+
+    def of_cells(self, cells: pl.Series) -> Values:
+        return self.weigh(count_ngrams(cells, self.analyzer, self.sizes))
 
     def weigh(self, counts: Values) -> Values:
-        kept = counts[:, self.buckets]
+        kept = _columns(counts, self.buckets)
         kept.data = (1 + np.log(kept.data)) * self.idf[kept.indices]
-        return normalize(kept, copy=False) if min(kept.shape) else kept
+        inplace_csr_row_normalize_l2(kept)
+        return kept
 
     def describe(self) -> pl.DataFrame:
         sizes = f"{self.sizes[0]} to {self.sizes[1]}"
@@ -118,7 +142,7 @@ class Tfidf(Categorical):
         long = characters > min(300 * len(column), 5_000_000)
         analyzer: Analyzer = self.analyzer or ("word" if long else "char")
         sizes = list(self.ngram_range or {"char": (1, 4), "word": (1, 2)}[analyzer])
-        counts = count_ngrams(column, analyzer, sizes)
+        counts = _once_each(lambda cells: count_ngrams(cells, analyzer, sizes), column)
         buckets, rows = np.unique(counts.indices, return_counts=True)
         common = np.sort(np.argsort(-rows, kind="stable")[: self.max_features])
         common = common[rows[common] >= self.min_df]
@@ -140,8 +164,11 @@ class TextScores:
         return [f"{self.ngrams.column} {name}" for name in [*scores, *_SHAPES]]
 
     def encode(self, frame: pl.DataFrame) -> Values:
-        scores = self.ngrams.encode(frame) @ self.weights + self.intercepts
-        return np.hstack([scores, _shape(frame[self.ngrams.column])])
+        return _once_each(self._of_cells, frame[self.ngrams.column])
+
+    def _of_cells(self, cells: pl.Series) -> Values:
+        scores = self.ngrams.of_cells(cells) @ self.weights + self.intercepts
+        return np.hstack([scores, _shape(cells)])
 
     def describe(self) -> pl.DataFrame:
         return self.ngrams.describe()
@@ -176,6 +203,5 @@ class TextScore(Tfidf):
         for held, (weights, intercepts) in zip(held_out, fits, strict=False):
             scores[held] = x[held] @ weights + intercepts
         weights, intercepts = (np.mean(part, axis=0) for part in zip(*fits, strict=True))
-        return TextScores(ngrams, weights.astype(np.float32), intercepts), np.hstack(
-            [scores, _shape(column)]
-        )
+        encoder = TextScores(ngrams, weights.astype(np.float32), intercepts)
+        return encoder, np.hstack([scores, _once_each(_shape, column)])

@@ -31,12 +31,14 @@ class Transformed:
     def apply(self, matrix: Matrix) -> Matrix:
         rest = matrix.take(np.setdiff1d(np.arange(len(matrix.names)), self.positions).tolist())
         transformer, names = self.fitted.transformer, self.fitted.names
-        x = _input_for(transformer, matrix.values[:, self.positions])
+        x = _input_for(transformer, matrix.take(self.positions.tolist()).values)
         new = (
             transformer.transform(x)
             if x.shape[0] and x.shape[1]
             else np.empty((x.shape[0], len(names)))
         )
+        if not rest.names and type(new) is type(rest.values) and new.dtype == float:
+            return Matrix(new, names, names)
         return Matrix(side_by_side([rest.values, new]), rest.names + names, rest.sources + names)
 
     def describe(self) -> pl.DataFrame:
@@ -75,7 +77,7 @@ class Transformer(TransformerStep):
         transformer = import_class(self.path)(**self.params)
         if transformer.get_params().get("random_state", 0) is None:
             transformer.set_params(random_state=context.seed)
-        x = _input_for(transformer, matrix.values)
+        x = _input_for(transformer, matrix.values.copy())  # It may write to what it is given.
         width = transformer.fit(x, context.y).transform(x[:1]).shape[1]
         stem = type(transformer).__name__
         return Fitted(transformer, [f"{stem} {i + 1}" for i in range(width)], {})

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from tabmill import limits
 from tabmill.errors import TabmillError
 
-_CONNECT_SECONDS = 8
+_CONNECT_SECONDS = 6
 
 
 class Pending(Protocol):

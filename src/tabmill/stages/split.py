@@ -12,8 +12,7 @@ from tabmill.data.ledger import Ledger
 from tabmill.data.sameness import Sameness, with_source_columns
 from tabmill.data.sampling import rows_that_fit, thin
 from tabmill.data.table import ROW, Table, user_columns
-from tabmill.data.target import Target
-from tabmill.errors import TabmillError, counted
+from tabmill.data.target import Target, require_enough_rows
 from tabmill.files import fingerprint, remove
 from tabmill.metrics import choose_metric
 from tabmill.registry.manifest import Manifest
@@ -89,11 +88,7 @@ def split(run: Run, out: Path) -> Result:
 
 def _target(run: Run, table: Table) -> tuple[Target, np.ndarray, list[str]]:
     pipeline = run.pipeline
-    if table.height < limits.FEWEST_ROWS:
-        raise TabmillError(
-            f"the table has {counted(table.height, 'usable row')}, and training needs at least "
-            f"{limits.FEWEST_ROWS}."
-        )
+    require_enough_rows(table.height)
     counts = table.value_counts(pipeline.target, most=limits.CLASSES + 1)
     format = next(iter(formats_of(run.result("raw")).values())).get(pipeline.target)
     target = Target.of(counts, pipeline.target, pipeline.task, pipeline.positive, format)
