@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import TABMILL, print_table, scikit, sizes_header, speeds, timed
 from made_up import NUMBERS, table
 
-ROWS = (2_000, 300_000)
+ROWS = (2_000, 100_000)
 MODELS = {"boosting": {"max_iter": [100, 200], "max_leaf_nodes": [6, 31]}}
 PIPELINE = f"source: t.csv\ntarget: Churn\nmodels: {MODELS}\n"
 PYTHON = [sys.executable, "-c"]

@@ -1,9 +1,11 @@
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
+from tabmill.evaluate.scores import worst_segments
 from tabmill.metrics import METRICS
 from tabmill.metrics.threshold import best_threshold, tuned_for
 
@@ -82,3 +84,13 @@ def test_recall_is_tuned_under_a_floor_on_precision():
 )
 def test_when_the_threshold_is_tuned(metric, rate, tuned):
     assert tuned_for(METRICS[metric], np.arange(100) < 100 * rate) is METRICS.get(tuned)
+
+
+@pytest.mark.parametrize(
+    ("values", "segment"),
+    [([*range(60), *[99] * 20], "99"), ([float(v) for v in range(80)], "60 to 79")],
+)
+def test_the_worst_segment_is_named_plainly(values, segment):
+    y = np.where(np.arange(80) < 60, 1.0, 5.0)
+    found = worst_segments(pl.DataFrame({"size": values}), y, np.zeros(80))
+    assert found.row(0) == ("size", segment, 20, 2.5)

@@ -88,9 +88,8 @@ def _at_random(
     np.add.at(sizes, units, np.int32(1))
     leads = sizes > 0
     if np.count_nonzero(leads) * 3 < len(units):
-        strata = np.zeros_like(
-            strata
-        )  # Large groups mix classes, so one row cannot stand for them.
+        # Large groups mix classes, so one row cannot stand for them.
+        strata = np.zeros_like(strata)
     for stratum in np.unique(strata):
         here = leads & (strata == stratum)
         new = np.flatnonzero(here & (by_unit == 0)).astype(np.int32)

@@ -88,9 +88,7 @@ def _segments(column: pl.Series) -> pl.Series:
         return column.cast(pl.String).fill_null("(missing)")
     quarter = (column.rank("min") - 1) * 4 // len(column.drop_nulls())
     value = pl.col("value").round_sig_figs(4) if column.dtype.is_float() else pl.col("value")
-    span = pl.format("{} to {}", value.min().over("quarter"), value.max().over("quarter"))
-    return (
-        pl.DataFrame({"value": column, "quarter": quarter})
-        .select(span.fill_null("(missing)"))
-        .to_series()
-    )
+    ends = (end.over("quarter").cast(pl.String) for end in (value.min(), value.max()))
+    low, high = (end.str.strip_suffix(".0") for end in ends)
+    span = pl.when(low == high).then(low).otherwise(low + " to " + high).fill_null("(missing)")
+    return pl.DataFrame({"value": column, "quarter": quarter}).select(span).to_series()

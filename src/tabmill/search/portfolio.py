@@ -191,7 +191,7 @@ def _forest(size: Size, work: float) -> Candidate:
     leaf = 1 if size.classes != 2 else 3
     one_tree = 5e-4 + size.rows * math.log2(size.rows) * (1.2e-8 + 3e-9 * share * size.columns)
     tree_bytes = size.rows / leaf * (0.5 if size.classes else 1.5) * (64 + 8 * max(1, size.classes))
-    trees = int(min(100, work / one_tree, _FOREST_BYTES / 4 / tree_bytes))
+    trees = int(min(60, work / one_tree, _FOREST_BYTES / 4 / tree_bytes))
     params = {"n_estimators": max(1, trees), "max_features": share, "min_samples_leaf": leaf}
     return Candidate(
         "extra_trees",
@@ -204,13 +204,14 @@ def _forest(size: Size, work: float) -> Candidate:
 
 def _network(size: Size, work: float, log: bool) -> Candidate:
     coded = size.codes <= 100
-    batch = int(np.clip(size.rows // 25, 32, 256))
+    batch = int(np.clip(size.rows // 12, 32, 256))
     weights = 128 * (size.columns + coded * size.codes + 64) + 64 * size.outputs
     one_batch = 1.2e-4 + 3e-9 * weights
     one_epoch = 1e-3 + size.rows * (6e-11 * weights + 7e-7) + size.rows / batch * one_batch
     epochs = int(min(work / one_epoch, 80))
     alpha = float(np.clip(3 * batch / size.rows, 0.001, 3)) * (0.1 if size.classes > 2 else 1)
-    params = {"max_iter": epochs, "batch_size": batch, "alpha": alpha, "learning_rate_init": 0.004}
+    rate = 0.0055 if size.rows < 4_000 else 0.004  # A short epoch takes longer steps.
+    params = {"max_iter": epochs, "batch_size": batch, "alpha": alpha, "learning_rate_init": rate}
     return Candidate(
         "network",
         params,
