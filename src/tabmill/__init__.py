@@ -1,8 +1,8 @@
 """tabmill: a table in, a validated, tuned and honestly scored model out."""
 
-import gc
 from typing import TYPE_CHECKING, Any
 
+from tabmill.collector import paused
 from tabmill.errors import TabmillError
 
 if TYPE_CHECKING:
@@ -15,11 +15,6 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that `tabmill --help` does not pay for scikit-learn.
     if name not in __all__:
         raise AttributeError(f"module 'tabmill' has no attribute '{name}'")
-    collecting = gc.isenabled()
-    gc.disable()  # Imports make no garbage, and looking for it adds a fifth to their time.
-    try:
+    with paused():
         from tabmill import api
-    finally:
-        if collecting:
-            gc.enable()
     return getattr(api, name)

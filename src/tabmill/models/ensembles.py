@@ -1,10 +1,12 @@
 """Ensembles of other families: voting, bagging and AdaBoost."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from sklearn import ensemble
+from sklearn.tree import BaseDecisionTree
 
 from tabmill.errors import TabmillError, suggest
 from tabmill.models.family import Estimator, Family, Params, Problem, Shape, Shortcut, all_classes
@@ -43,6 +45,8 @@ def _with_members(params: Params, shape: Shape) -> Params:
 
 
 def _stages(boosters: list[Estimator], problem: Problem) -> list[np.ndarray]:
+    if isinstance(boosters[0].estimator, BaseDecisionTree):  # Or each would convert for itself.
+        problem = replace(problem, x=problem.x.astype("f4"), x_valid=problem.x_valid.astype("f4"))
     longest = problem.fit(max(boosters, key=lambda booster: booster.n_estimators))
     last = len(longest.estimators_)  # A perfect fit ends the boosting early.
     sizes = [min(booster.n_estimators, last) for booster in boosters]

@@ -1,0 +1,17 @@
+"""Holds off Python's garbage collector while much is made and nothing is dropped."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    """Imports and definitions leave no garbage, and looking for it adds a fifth to their time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
