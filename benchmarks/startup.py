@@ -11,10 +11,8 @@ from harness import HERE, TABMILL, print_table, timed
 
 PREDICT = ["predict", "titanic", "data/titanic.csv", "-o", "o.csv"]
 HUNDRED = """
-import os
 from tabmill.dagster import build_definitions
 build_definitions("many").get_repository_def().load_all_definitions()
-os._exit(0)  # A code location stays up, so Python's shutdown is no part of loading.
 """
 
 

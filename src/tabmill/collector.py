@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """Imports and definitions leave no garbage, and looking for it adds a fifth to their time."""
+    """Imports leave no garbage, so looking for it among them is wasted time."""
     collecting = gc.isenabled()
     gc.disable()
     try:

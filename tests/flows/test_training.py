@@ -237,6 +237,10 @@ def test_the_sql_is_tried_on_a_sample():
         ("DROP TABLE source", "one SELECT"),
         ("SELECT DISTINCT plan, churned FROM source", "needs a `key`"),
         ("WITH once AS (SELECT DISTINCT * FROM source) SELECT * FROM once", "needs a `key`"),
+        (
+            "FROM (SELECT DISTINCT * FROM source) QUALIFY count(*) OVER (PARTITION BY id) = 1",
+            "needs a `key`",
+        ),
         ("SELECT * FROM source UNION SELECT * FROM source WHERE age > 50", "needs a `key`"),
     ],
 )
@@ -245,8 +249,15 @@ def test_sql_refusals_name_the_file(sql, message):
         trained(churn(), sql=sql)
 
 
-def test_a_lookup_with_distinct_leaves_rows_traceable():
-    sql = "SELECT a.* FROM source a JOIN (SELECT DISTINCT plan FROM source) b USING (plan)"
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT a.* FROM source a JOIN (SELECT DISTINCT plan FROM source) b USING (plan)",
+        "SELECT * FROM source QUALIFY count(*) OVER (PARTITION BY id) = 1",
+        "SELECT * FROM source QUALIFY row_number() OVER (PARTITION BY id ORDER BY age) = 1",
+    ],
+)
+def test_lookups_and_filters_on_copies_leave_rows_traceable(sql):
     trained(churn(), sql=sql)
     found, rows = tabmill.load("t"), churn(7)
     one_by_one = pl.concat(found.predict(row) for row in rows.iter_slices(1))

@@ -1,11 +1,8 @@
 """The only part of tabmill that imports Dagster."""
 
-from tabmill import collector
-
-with collector.paused():
-    from tabmill.dagster.component import TabmillComponent
-    from tabmill.dagster.definitions import build_definitions, hand_written_assets
-    from tabmill.dagster.handwritten import figure_metadata, stage_rows
+from tabmill.dagster.component import TabmillComponent
+from tabmill.dagster.definitions import build_definitions, hand_written_assets
+from tabmill.dagster.handwritten import figure_metadata, stage_rows
 
 __all__ = [
     "TabmillComponent",

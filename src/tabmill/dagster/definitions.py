@@ -10,7 +10,6 @@ from pathlib import Path
 
 import dagster as dg
 
-from tabmill import collector
 from tabmill.dagster.assets import RESOURCE, RunOptions, pipeline_assets
 from tabmill.dagster.automation import automation
 from tabmill.errors import TabmillError, suggest
@@ -19,7 +18,6 @@ from tabmill.project.project import Project
 _OPTIONS = RunOptions()
 
 
-@collector.paused()
 def build_definitions(
     project: str | os.PathLike[str] | Project = ".",
     pipelines: Sequence[str] | None = None,

@@ -30,9 +30,9 @@ def audit(text: str, tables: Tables, target: str, keys: list[str], scratch: Path
     def with_main(rows: pl.DataFrame) -> Tables:
         return {**tables, main: Table.write(scratch / "sample", [rows])}
 
-    # Every row twice, since a row number would keep DISTINCT or UNION from merging the two.
-    twice = pl.concat([sample, sample.with_columns(pl.col(ROW) + table.height)])
-    query = Query.tracking_rows(text, with_main(twice))
+    # Some rows twice, since a row number would keep DISTINCT or UNION from merging the two.
+    copies = sample.gather_every(2).with_columns(pl.col(ROW) + table.height)
+    query = Query.tracking_rows(text, with_main(pl.concat([sample, copies])))
 
     def result(rows: pl.DataFrame) -> pl.DataFrame:
         return pl.concat(query.run(with_main(rows)))
