@@ -24,7 +24,7 @@ AUC_TIE = 0.003
 
 
 def write_split(folder: Path, table: Table, seed: int, out: Path) -> None:
-    """Deal the rows into train.csv and test.csv, leaving each cell as its publisher wrote it."""
+    """Split the rows into train.csv and test.csv, leaving each cell as its publisher wrote it."""
     opener = gzip.open if table["file"].endswith(".gz") else open
     with opener(folder / table["file"], "rt", newline="", encoding="utf-8") as file:
         separator = max(",;", key=file.readline().count)

@@ -13,12 +13,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from tabmill.families import FAMILIES
+from tabmill.families.family import Shape
+from tabmill.fit.dataset import Dataset
+from tabmill.fit.executors import open_executor
 from tabmill.metrics import METRICS
-from tabmill.models import FAMILIES
-from tabmill.models.family import Shape
-from tabmill.search.executors import open_executor
 from tabmill.search.options import Training
-from tabmill.search.rows import Dataset
 from tabmill.search.run import search
 
 ROWS = (1_000, 15_000)

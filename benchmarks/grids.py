@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 from harness import print_table, scikit, telco
 
-from tabmill.data.folds import make_folds
+from tabmill.fit.dataset import Dataset
+from tabmill.fit.executors import open_executor
 from tabmill.metrics import METRICS
-from tabmill.search.executors import open_executor
 from tabmill.search.options import Training
-from tabmill.search.rows import Dataset
 from tabmill.search.run import Outcome, search
+from tabmill.split.folds import make_folds
 
 GRIDS = {
     "logistic": {"C": [0.001, 0.01, 0.1, 1, 10, 100]},

@@ -49,8 +49,8 @@ def score() -> float:
 
 
 def read() -> float:
-    from tabmill.data.reader import read
-    from tabmill.data.source import Source
+    from tabmill.read.reader import read
+    from tabmill.read.source import Source
 
     start = time.perf_counter()
     read(Source(path="large.csv"), Path(), Path("read"))

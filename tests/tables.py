@@ -11,11 +11,11 @@ import polars as pl
 import yaml
 
 from tabmill.cli import main
-from tabmill.data.target import Target
+from tabmill.engine.graph import open_run
+from tabmill.fit.dataset import Dataset
 from tabmill.project.project import Project
-from tabmill.search.rows import Dataset
-from tabmill.stages.graph import open_run
 from tabmill.stages.summary import summarize
+from tabmill.table.target import Target
 
 ROOT = Path(__file__).parents[1]
 QUICK = {"models": {"linear": {}}}

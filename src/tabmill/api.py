@@ -10,14 +10,14 @@ from typing import Any
 
 import polars as pl
 
-from tabmill.data.frames import as_frame, coded_categories
+from tabmill.engine.graph import open_run
+from tabmill.engine.run import require_champion
 from tabmill.files import publishing, restored_on_error
 from tabmill.project.drafts import drafting_pipeline, name_for, settings_from
 from tabmill.project.project import Project
-from tabmill.stages.graph import open_run
-from tabmill.stages.predictor import Predictor
-from tabmill.stages.run import require_champion
+from tabmill.score.predictor import Predictor
 from tabmill.stages.summary import Summary, summarize
+from tabmill.table.frames import as_frame, coded_categories
 
 Folder = str | os.PathLike[str]
 

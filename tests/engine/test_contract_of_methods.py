@@ -8,10 +8,10 @@ import pytest
 from tables import churn, dataset
 
 from tabmill.errors import TabmillError
+from tabmill.families import FAMILIES
+from tabmill.fit.executors import open_executor
 from tabmill.metrics import METRICS
-from tabmill.models import FAMILIES
 from tabmill.prepare import STEPS
-from tabmill.search.executors import open_executor
 from tabmill.search.options import Training
 from tabmill.search.run import search
 from tabmill.search.storage import load_model, save_model

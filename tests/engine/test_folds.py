@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabmill.data.folds import make_folds
+from tabmill.split.folds import make_folds
 
 
 @given(st.integers(0, 10**6), st.integers(2, 7), st.booleans())

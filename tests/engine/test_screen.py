@@ -4,10 +4,10 @@ import pytest
 from sklearn import datasets
 from tables import ROOT, churn, dataset, days
 
-from tabmill.data.identifiers import looks_like_identifier
-from tabmill.data.split import Split
 from tabmill.screen.hints import split_hints
 from tabmill.screen.leaks import screen
+from tabmill.split.assignment import Split
+from tabmill.table.identifiers import looks_like_identifier
 
 rng = np.random.default_rng(0)
 

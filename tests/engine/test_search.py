@@ -13,16 +13,16 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from tables import churn, dataset
 
-from tabmill.data.folds import make_folds
+from tabmill.families import FAMILIES, boosting
+from tabmill.families.family import Problem, Shape, output
+from tabmill.fit.executors import open_executor
 from tabmill.metrics import METRICS
-from tabmill.models import FAMILIES, boosting
-from tabmill.models.family import Problem, Shape, output
 from tabmill.prepare.recipe import Recipe
 from tabmill.search import diagnosis
-from tabmill.search.executors import open_executor
 from tabmill.search.options import Training
 from tabmill.search.run import folds_for, search
 from tabmill.search.storage import load_model, save_model
+from tabmill.split.folds import make_folds
 
 DATA = dataset(churn(300))
 GRID = {

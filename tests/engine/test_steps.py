@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 
 from tabmill.errors import TabmillError
-from tabmill.models.view import SCALED, View
+from tabmill.families.view import SCALED, View
 from tabmill.prepare import STEPS
 from tabmill.prepare.imbalance import rebalance
 from tabmill.prepare.matrix import dense

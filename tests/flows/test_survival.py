@@ -21,7 +21,7 @@ from tables import churn, cli, run, trained, write
 
 import tabmill
 from tabmill.errors import TabmillError
-from tabmill.search import executors
+from tabmill.fit import executors
 
 pytestmark = pytest.mark.usefixtures("folder")
 RUN = [sys.executable, "-m", "tabmill", "run", "t"]

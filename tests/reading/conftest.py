@@ -2,9 +2,9 @@ import itertools
 
 import pytest
 
-from tabmill.data.reader import read
-from tabmill.data.source import Source
-from tabmill.data.table import LINE, PROBLEM
+from tabmill.read.reader import read
+from tabmill.read.source import Source
+from tabmill.table.parts import LINE, PROBLEM
 
 
 class Result:

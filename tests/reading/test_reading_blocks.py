@@ -4,8 +4,8 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from tabmill.data import delimited, json_lines
 from tabmill.errors import TabmillError
+from tabmill.read import delimited, json_lines
 
 NUMBERS = list(range(1, 201))
 TABLE = "n,x\n" + "".join(f"r{n},{n}\n" for n in NUMBERS)

@@ -3,8 +3,8 @@ import csv
 import polars as pl
 import pytest
 
-from tabmill.data.export import export
 from tabmill.errors import TabmillError
+from tabmill.write.files import export
 
 FORMULAS = ["=1+1", "=A1", "@SUM(A1)", "+SUM(A1)", "-A1", "-2+3", "\t=A1", "\n=A1", "=\nA1"]
 LABELS = ["+", "-", "-1", "+1", "-0.5", "-1e-05", "+/-", "--", "=", "<=50K", ">50K", "A+", "a@b.c"]

@@ -10,8 +10,8 @@ from unittest import mock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tabmill.data import delimited
 from tabmill.errors import TabmillError
+from tabmill.read import delimited
 
 # A letter and a digit at each end keep a cell from being a number, a marker or a spelling.
 TEXT = st.text("abé東 ,;|\t\"'\n", max_size=6).map("x1{}y2".format)

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from tabmill.data.source import Source
 from tabmill.errors import TabmillError
+from tabmill.read.source import Source
 
 CSV, TABLE = b"a,b\n1,x\n2,y\n", {"a": [1, 2], "b": ["x", "y"]}
 SECRET = "hunter2/%zz s3cret"

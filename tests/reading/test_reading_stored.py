@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from tabmill.data.formats import Format, plain_type
+from tabmill.table.formats import Format, plain_type
 
 HEADER = "zip,kg,visits,day,smoker\n"
 TRAINING = HEADER + "01234,60.5,1,13/02/2024,Yes\n99999,82,2,14/02/2024,No\n"

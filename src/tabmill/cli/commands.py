@@ -35,7 +35,7 @@ def _names(project: "Project") -> list[str]:
 def _run_one(project: "Project", name: str, args: Namespace, budget: float | None) -> "Summary":
     project.pipeline(name)  # A mistake in it is reported without waiting for Dagster to import.
     from tabmill.dagster.launch import materialize
-    from tabmill.stages.run import Overrides
+    from tabmill.engine.run import Overrides
     from tabmill.stages.summary import summarize
 
     found = summarize(materialize(project, name, Overrides(budget, args.cluster), args.started))
@@ -49,8 +49,8 @@ def _run_one(project: "Project", name: str, args: Namespace, budget: float | Non
 
 
 def _look_first(args: Namespace) -> None:
-    from tabmill.data.first_look import first_look
-    from tabmill.data.source import Source
+    from tabmill.read.first_look import first_look
+    from tabmill.read.source import Source
 
     source = Source.checked(path=args.file, encoding=args.encoding or "utf-8")
     # A project's own options, query or contract could make the file fit.
@@ -82,7 +82,7 @@ def train(args: Namespace) -> None:
 
 
 def run(args: Namespace) -> int:
-    from tabmill.stages.checking import orphans
+    from tabmill.engine.checking import orphans
 
     project = _project()
     console.warn(orphans(project), "warning")
@@ -105,8 +105,8 @@ def run(args: Namespace) -> int:
 
 
 def predict(args: Namespace) -> None:
-    from tabmill.stages.predictor import Predictor
-    from tabmill.stages.run import require_champion
+    from tabmill.engine.run import require_champion
+    from tabmill.score.predictor import Predictor
 
     project = _project()
     predictor = Predictor(project, args.name, require_champion(project, args.name))
@@ -121,9 +121,9 @@ def predict(args: Namespace) -> None:
 
 
 def inspect(args: Namespace) -> None:
-    from tabmill.data.profile import profile
-    from tabmill.data.reader import read
-    from tabmill.data.source import Source
+    from tabmill.read.profile import profile
+    from tabmill.read.reader import read
+    from tabmill.read.source import Source
 
     options = {key: value for key in Source.model_fields if (value := getattr(args, key, None))}
     with tempfile.TemporaryDirectory(prefix="tabmill-") as folder:
@@ -146,7 +146,7 @@ def inspect(args: Namespace) -> None:
 
 
 def check(args: Namespace) -> int:
-    from tabmill.stages.checking import orphans, problems
+    from tabmill.engine.checking import orphans, problems
 
     project = _project()
     found = {name: problems(project, name) for name in args.names or project.names()}

@@ -10,12 +10,12 @@ import dagster as dg
 from pydantic import Field
 
 from tabmill.dagster.metadata import check_result, materialization, safe_name
+from tabmill.engine.graph import STAGES, open_run
+from tabmill.engine.run import Overrides, Stage
 from tabmill.errors import TabmillError
 from tabmill.project.pipeline import Pipeline
 from tabmill.project.project import Project
-from tabmill.stages.graph import STAGES, open_run
 from tabmill.stages.result import FailedChecks
-from tabmill.stages.run import Overrides, Stage
 
 RESOURCE = "tabmill"
 

@@ -8,12 +8,12 @@ import dagster as dg
 
 from tabmill.dagster.assets import RESOURCE, asset_key
 from tabmill.dagster.metadata import safe_name
+from tabmill.engine.graph import STAGES
 from tabmill.errors import TabmillError
 from tabmill.files import fingerprint
 from tabmill.project.pipeline import Pipeline
 from tabmill.project.project import Project
 from tabmill.stages.drift import ALARM
-from tabmill.stages.graph import STAGES
 from tabmill.stages.inbox import Inbox
 from tabmill.stages.raw import LAST_READ, source_signature
 from tabmill.stages.summary import SCORING

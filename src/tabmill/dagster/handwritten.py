@@ -7,9 +7,9 @@ import dagster as dg
 import polars as pl
 
 from tabmill.dagster.metadata import images
-from tabmill.data.table import Table, user_columns
+from tabmill.engine.graph import open_run
 from tabmill.project.project import Project
-from tabmill.stages.graph import open_run
+from tabmill.table.parts import Table, user_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

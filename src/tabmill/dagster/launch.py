@@ -13,9 +13,9 @@ from filelock import FileLock
 from tabmill.dagster.assets import RESOURCE, shared_run
 from tabmill.dagster.automation import train_job_name
 from tabmill.dagster.definitions import build_definitions
+from tabmill.engine.run import Overrides, Run
 from tabmill.files import publishing
 from tabmill.project.project import Project
-from tabmill.stages.run import Overrides, Run
 
 _SETTINGS = """\
 telemetry:

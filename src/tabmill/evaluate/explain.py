@@ -8,7 +8,8 @@ import polars as pl
 
 from tabmill.metrics import METRICS, Metric
 from tabmill.metrics.counting import predicted_classes
-from tabmill.search.model import Model
+from tabmill.model.fitted import Model
+from tabmill.table.stride import stride
 
 _PREDICTIONS = 12_000
 """Rows that importance may predict in all, over every column."""
@@ -62,7 +63,7 @@ class Dependence:
 
 
 def partial_dependence(model: Model, frame: pl.DataFrame, names: list[str]) -> Iterator[Dependence]:
-    background = frame.gather_every(max(1, frame.height // 60))
+    background = frame[stride(frame.height, 60)]
     grids = [grid for name in names if len(grid := _grid(frame[name])) > 1]
     variants = [
         background.with_columns(grid.new_from_index(i, background.height))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabmill.data.target import Task
 from tabmill.errors import TabmillError, listed, suggest
 from tabmill.metrics import counting, ranking
+from tabmill.table.target import Task
 
 Scorer = Callable[[np.ndarray, np.ndarray], float]
 

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from tabmill.models.view import View
+from tabmill.families.view import View
 from tabmill.prepare.categories import Frequency, OneHot, TargetEncode
 from tabmill.prepare.matrix import Matrix, Values, fits_in_memory, side_by_side
 from tabmill.prepare.numbers import Numbers
 from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import Context, Encoder, EncodingStep
 from tabmill.prepare.text import TextScore, Tfidf
+from tabmill.table.stride import stride
 
 _SAMPLE_ROWS = 20_000
 _CLASSES_TO_ENCODE = 30
@@ -55,7 +56,7 @@ def learn_encoding(
     """The encoding, and the training rows under it. `chosen` overrides it column by column."""
     numeric = [c.name for c in frame if c.dtype != pl.String and c.name not in chosen]
     scaled = {n for n in numeric if view.scale and frame[n].dtype.is_numeric()} - already_scaled
-    numbers = Numbers.learn(frame.select(numeric), view.impute, scaled, view.tame)
+    numbers = Numbers.learn(frame.select(numeric), view.impute, scaled, view.clip_outliers)
     encoders: list[Encoder] = [numbers]
     sources, ready = numbers.sources, [None]
     for column in frame:
@@ -83,7 +84,7 @@ def _steps_for(column: pl.Series, view: View, context: Context) -> list[Encoding
             if as_levels and 2 < column.n_unique() <= FEW_INTEGERS
             else []
         )
-    sample = column.gather_every(max(1, len(column) // _SAMPLE_ROWS))
+    sample = column[stride(len(column), _SAMPLE_ROWS)]
     levels = sample.n_unique()
     if levels <= view.one_hot_levels:
         return [OneHot(max_levels=2 * view.one_hot_levels)]

@@ -14,6 +14,7 @@ from tabmill.errors import TabmillError
 from tabmill.prepare.matrix import Matrix, dense, require_room
 from tabmill.prepare.step import Context
 from tabmill.prepare.transforming import Fitted, TransformerStep
+from tabmill.table.stride import stride
 
 _ADVICE = "Name fewer `columns`, or ask for fewer terms."
 
@@ -46,7 +47,7 @@ class Curve(TransformerStep):
     """By default for columns of more than two values; a curve through two is a line."""
 
     def default_positions(self, matrix: Matrix) -> list[int]:
-        head = matrix.values[:: max(1, matrix.values.shape[0] // 2000)]
+        head = matrix.values[stride(matrix.values.shape[0], 2000)]
         filled = (
             head.getnnz(axis=0) > 0.5 * head.shape[0]
             if sparse.issparse(head)

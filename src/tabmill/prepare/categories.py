@@ -9,12 +9,12 @@ import polars as pl
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from tabmill.data.formats import FEW_ROWS, as_text
 from tabmill.errors import TabmillError, listed
 from tabmill.options import Names
 from tabmill.prepare.matrix import Values
 from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import ColumnStep, Context, Encoded, EncodingStep
+from tabmill.table.formats import FEW_ROWS, as_text
 
 DENSE_LEVELS = 100
 

@@ -14,6 +14,7 @@ from tabmill.errors import TabmillError
 from tabmill.prepare.matrix import Matrix, dense
 from tabmill.prepare.step import Context
 from tabmill.prepare.transforming import Fitted, TransformerStep
+from tabmill.table.stride import stride
 
 _EXACT_KERNEL_ROWS = 4_000
 _LANDMARKS = 500
@@ -94,6 +95,6 @@ class KernelPca(TransformerStep):
             )
             landmarks = Nystroem(gamma=self.gamma, n_components=_LANDMARKS, random_state=seed)
             transformer = make_pipeline(landmarks, PCA(count, random_state=seed))
-            variances = transformer.fit(x[:: max(1, x.shape[0] // 20_000)])[-1].explained_variance_
+            variances = transformer.fit(x[stride(x.shape[0], 20_000)])[-1].explained_variance_
         names = [f"kpc{i + 1}" for i in range(len(variances))]
         return Fitted(transformer, names, {"component": names, "variance": variances.tolist()})

@@ -8,6 +8,7 @@ import polars as pl
 
 from tabmill.prepare.matrix import Values
 from tabmill.prepare.packed import Packed
+from tabmill.table.stride import stride
 
 _SKEWED = 2.0
 _SAMPLE_ROWS = 20_000
@@ -28,8 +29,10 @@ class Numbers(Packed):
     reach: float = np.inf
 
     @classmethod
-    def learn(cls, frame: pl.DataFrame, impute: bool, scaled: set[str], tame: bool) -> "Numbers":
-        """Standardizes the `scaled` columns. `tame` first draws in their long tails."""
+    def learn(
+        cls, frame: pl.DataFrame, impute: bool, scaled: set[str], clip_outliers: bool
+    ) -> "Numbers":
+        """Standardizes the `scaled` columns. `clip_outliers` first draws in their long tails."""
         width = frame.width
         fills, knees = np.full(width, np.nan), np.zeros(width)
         centres, spreads = np.zeros(width), np.ones(width)
@@ -39,12 +42,12 @@ class Numbers(Packed):
             if column.name in scaled:
                 values = column.cast(pl.Float64)
                 x = (values.fill_null(fills[i]) if values.has_nulls() else values).to_numpy()
-                if tame and (knee := _knee(x[:: max(1, len(x) // _SAMPLE_ROWS)])):
+                if clip_outliers and (knee := _knee(x[stride(len(x), _SAMPLE_ROWS)])):
                     knees[i], x = knee, np.arcsinh(x / knee)
                 centres[i], spread = x.mean(), x.std()
                 spreads[i] = spread if spread > 1e-14 * abs(centres[i]) else 1
         flagged = np.flatnonzero([impute and column.has_nulls() for column in frame])
-        reach = 6 if tame and len(scaled) else np.inf
+        reach = 6 if clip_outliers and len(scaled) else np.inf
         return cls(frame.columns, fills, flagged, knees, centres, spreads, reach)
 
     @property

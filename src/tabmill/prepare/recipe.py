@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tabmill.errors import TabmillError, counted, naming
-from tabmill.models.view import SCALED, View
+from tabmill.families.view import SCALED, View
 from tabmill.prepare.automatic import Encoding, learn_encoding
 from tabmill.prepare.matrix import Matrix, Values
 from tabmill.prepare.parsing import DateParts, Measured, Units

@@ -11,8 +11,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import Lasso, LogisticRegression
 
 from tabmill.errors import TabmillError
-from tabmill.models import FAMILIES
-from tabmill.models.family import Shape
+from tabmill.families import FAMILIES
+from tabmill.families.family import Shape
 from tabmill.prepare.matrix import Matrix, Values, dense
 from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import Context, MatrixStep

@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import Field
 from sklearn.utils import get_tags
 
-from tabmill.models.custom import import_class
+from tabmill.families.custom import import_class
 from tabmill.prepare.matrix import Matrix, Values, dense, side_by_side
 from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import Context, MatrixStep

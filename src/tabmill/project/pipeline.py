@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
-from tabmill.data.query import MAIN
-from tabmill.data.source import Source
-from tabmill.data.split import Split
 from tabmill.errors import suggest
 from tabmill.options import Names, Options, as_list
-from tabmill.registry.gate import Gate
+from tabmill.promote.gate import Gate
+from tabmill.read.source import Source
 from tabmill.registry.version import Trust
 from tabmill.search.options import Training
+from tabmill.split.assignment import Split
+from tabmill.sql.query import MAIN
 
 _CRON = re.compile(r"@(hourly|daily|weekly|monthly)|([\w*/,#-]+\s+){4}[\w*/,#-]+")
 

@@ -12,14 +12,14 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from tabmill.data.source import Source
-from tabmill.data.split import Split
+from tabmill.families import FAMILIES
 from tabmill.metrics import METRICS
-from tabmill.models import FAMILIES
 from tabmill.prepare import STEPS
 from tabmill.project.pipeline import NestedCv, Pipeline, Schedule, ValidationCurve
-from tabmill.registry.gate import Gate
+from tabmill.promote.gate import Gate
+from tabmill.read.source import Source
 from tabmill.search.options import Search
+from tabmill.split.assignment import Split
 
 _SECTIONS: dict[str, type[BaseModel]] = {
     "source": Source,

@@ -1,1 +1,1 @@
-"""Model versions, the champion, and the gate between them."""
+"""A pipeline's stored versions, and which of them is the champion."""

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from tabmill.errors import TabmillError, listed
 from tabmill.files import UNFINISHED, flush_to_disk, publish_text, publishing, remove, retire
 from tabmill.metrics import finite
-from tabmill.registry.gate import Verdict
+from tabmill.promote.gate import Verdict
 from tabmill.registry.version import Version
 
 

@@ -11,14 +11,15 @@ import polars as pl
 
 from tabmill.errors import TabmillError, listed
 from tabmill.files import fingerprint, publish_text, publishing
+from tabmill.fit.dataset import read_dataset
+from tabmill.fit.executors import open_executor
 from tabmill.metrics import METRICS
-from tabmill.registry.manifest import FORMAT, Manifest, installed_libraries
-from tabmill.search.executors import open_executor
-from tabmill.search.model import Model
+from tabmill.model.fitted import Model
+from tabmill.model.manifest import FORMAT, Manifest, installed_libraries
 from tabmill.search.options import Training
-from tabmill.search.rows import read_dataset
 from tabmill.search.run import search
 from tabmill.search.storage import UntrustedError, load_model, save_model
+from tabmill.table.stride import stride
 
 MANIFEST, MODEL, TRAIN, TEST, PROBE = (
     "manifest.json",
@@ -122,7 +123,7 @@ class Version:
 
 
 def write_probe(model: Model, features: pl.DataFrame, path: Path) -> None:
-    rows = features.gather_every(max(1, features.height // _PROBE_ROWS))
+    rows = features[stride(features.height, _PROBE_ROWS)]
     rows.with_columns(pl.Series(_OUTPUT, _everything(model, rows))).write_parquet(path)
 
 

@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
-from tabmill.data.identifiers import named_like_identifier
-from tabmill.data.split import Split
+from tabmill.split.assignment import Split
+from tabmill.table.identifiers import named_like_identifier
 
 _ENTITY = re.compile(
     r"(?i)^(customer|patient|user|subject|account|member|client|device|session)s?$"

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from tabmill.data.formats import MISSING
-from tabmill.data.identifiers import looks_like_identifier
 from tabmill.errors import listed
+from tabmill.table.formats import MISSING
+from tabmill.table.identifiers import looks_like_identifier
+from tabmill.table.stride import stride
 
 _SAMPLE_CELLS = 5_000_000
 _ROWS_FOR_PROOF = 150
@@ -24,10 +25,8 @@ class Screening:
 def screen(features: pl.DataFrame, y: np.ndarray, classes: int, source_rows: int) -> Screening:
     """`classes` is 0 for regression. `source_rows` tells a row number from a measurement."""
     excluded = {c.name: reason for c in features if (reason := _empty(c, source_rows))}
-    step = max(
-        1, features.height // min(50_000, max(2_000, _SAMPLE_CELLS // max(1, features.width)))
-    )
-    sample, y = features.drop(excluded).gather_every(step), y[::step]
+    some = stride(features.height, min(50_000, max(2_000, _SAMPLE_CELLS // max(1, features.width))))
+    sample, y = features.drop(excluded)[some], y[some]
     strong = []
     for column in sample:
         explained, exact = (_separation if classes else _fit)(column, y)
@@ -47,7 +46,7 @@ def _empty(column: pl.Series, source_rows: int) -> str | None:
         return "it is empty"
     if column.n_unique() == 1:
         return "it is constant"
-    if looks_like_identifier(column.gather_every(max(1, len(column) // 100_000)), source_rows):
+    if looks_like_identifier(column[stride(len(column), 100_000)], source_rows):
         return "it is an identifier"
     return None
 

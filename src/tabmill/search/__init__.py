@@ -1,1 +1,1 @@
-"""Racing, blending and executors, and the fitted model that they produce."""
+"""Chooses what to fit: grids, racing and `auto`."""

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from tabmill import limits
-from tabmill.data.folds import Fold
+from tabmill.fit.candidate import Candidate
+from tabmill.fit.trials import Evaluator, Selection, Trial
 from tabmill.metrics import METRICS, Metric
 from tabmill.prepare.recipe import Recipe
-from tabmill.search.fitting import Candidate
 from tabmill.search.options import Training
 from tabmill.search.portfolio import LARGE, Size, default_work, drawn_booster, portfolio
-from tabmill.search.trials import Bench, Selection, Trial
+from tabmill.split.folds import Fold
 
 _HEAT_ROWS = 15_000
 _FINALISTS = 3
@@ -27,41 +27,43 @@ def fold_count(rows: int, columns: int) -> int:
 
 
 def fit_portfolio(
-    bench: Bench, training: Training, folds: list[Fold], deadline: float | None
+    evaluator: Evaluator, training: Training, folds: list[Fold], deadline: float | None
 ) -> Selection:
-    size = Size.of(bench.data, len(folds[-1].train))
-    work = default_work(len(bench.data.y))
+    size = Size.of(evaluator.data, len(folds[-1].train))
+    work = default_work(len(evaluator.data.y))
     if deadline is not None:
         work = min(4 * work, max(0.3, 0.7 * (deadline - time.time()) * limits.cores()))
     members = portfolio(size, work / len(folds))
     if size.rows > LARGE:
-        members = _finalists(bench, training, folds[-1], size, work / len(folds))
+        members = _finalists(evaluator, training, folds[-1], size, work / len(folds))
     if deadline is not None:
-        return Selection(_fit_until(bench, training, members, size, folds, deadline))
+        return Selection(_fit_until(evaluator, training, members, size, folds, deadline))
     members = _as_asked(members, training)
     if size.rows > LARGE:
-        return _alone_if_as_good(bench, _fit(bench, members, folds), folds)
+        return _alone_if_as_good(evaluator, _fit(evaluator, members, folds), folds)
     if len(folds) < 4 or len(folds[0].valid) < _TELLING_ROWS:
-        return Selection(_fit(bench, members, folds))
+        return Selection(_fit(evaluator, members, folds))
     # One fold this large shows which members the blend has no use for.
-    trials = _fit(bench, members, folds[:1])
+    trials = _fit(evaluator, members, folds[:1])
     outputs = np.stack([trial.outputs[0] for trial in trials])
-    weights = bench.finisher.learn(members, outputs, bench.truth(folds)[0]).weights
+    weights = evaluator.finisher.learn(members, outputs, evaluator.truth(folds)[0]).weights
     useful = [
         t
         for t, w in zip(trials, weights, strict=True)
         if w > min(0.08, 0.08 * t.candidate.cost / members[0].cost)
     ]
-    bench.run(useful, folds[1:], keep=True)
-    _settle(bench, useful, folds)
+    evaluator.run(useful, folds[1:], keep=True)
+    _settle(evaluator, useful, folds)
     return Selection(useful, [trial for trial in trials if trial not in useful], heats=1)
 
 
-def _alone_if_as_good(bench: Bench, trials: list[Trial], folds: list[Fold]) -> Selection:
+def _alone_if_as_good(evaluator: Evaluator, trials: list[Trial], folds: list[Fold]) -> Selection:
     """A large table means many rows to score, and one model scores them several times faster."""
-    y, loss = np.concatenate(bench.truth(folds)), _loss(bench)
+    y, loss = np.concatenate(evaluator.truth(folds)), _loss(evaluator)
     outputs = np.stack([np.concatenate(trial.outputs) for trial in trials])
-    blend = bench.finisher.learn([trial.candidate for trial in trials], outputs, y).apply(outputs)
+    blend = evaluator.finisher.learn([trial.candidate for trial in trials], outputs, y).apply(
+        outputs
+    )
     losses = [loss.score(y, found) for found in outputs]
     if min(losses) > _WORTH_A_BLEND * loss.score(y, blend):
         return Selection(trials)
@@ -69,8 +71,8 @@ def _alone_if_as_good(bench: Bench, trials: list[Trial], folds: list[Fold]) -> S
     return Selection([best], [trial for trial in trials if trial is not best])
 
 
-def _loss(bench: Bench) -> Metric:
-    return METRICS["log_loss" if bench.data.classes else "mse"]
+def _loss(evaluator: Evaluator) -> Metric:
+    return METRICS["log_loss" if evaluator.data.classes else "mse"]
 
 
 def _as_asked(members: list[Candidate], training: Training) -> list[Candidate]:
@@ -93,40 +95,45 @@ def _as_asked(members: list[Candidate], training: Training) -> list[Candidate]:
     ]
 
 
-def _fit(bench: Bench, members: list[Candidate], folds: list[Fold]) -> list[Trial]:
+def _fit(evaluator: Evaluator, members: list[Candidate], folds: list[Fold]) -> list[Trial]:
     trials = [Trial(member) for member in members]
-    bench.run(trials, folds, keep=True)
-    _settle(bench, trials, folds)
+    evaluator.run(trials, folds, keep=True)
+    _settle(evaluator, trials, folds)
     return trials
 
 
-def _settle(bench: Bench, trials: list[Trial], folds: list[Fold]) -> None:
-    y = np.concatenate(bench.truth(folds))
-    loss = _loss(bench)
+def _settle(evaluator: Evaluator, trials: list[Trial], folds: list[Fold]) -> None:
+    y = np.concatenate(evaluator.truth(folds))
+    loss = _loss(evaluator)
     for trial in trials:
         # One round count for all folds: stopping each on its own rows would flatter the score.
         reached = min(len(fit.outputs) for fit in trial.fits)
         pooled = (
-            np.concatenate([fit.outputs[rung] for fit in trial.fits]) for rung in range(reached)
+            np.concatenate([fit.outputs[checkpoint] for fit in trial.fits])
+            for checkpoint in range(reached)
         )
         losses = np.array([loss.score(y, found) for found in pooled])
-        trial.rung = int(np.argmax(losses <= _NEAR_ENOUGH * losses.min()))
-        bench.score(trial, folds)
+        trial.checkpoint = int(np.argmax(losses <= _NEAR_ENOUGH * losses.min()))
+        evaluator.score(trial, folds)
 
 
 def _finalists(
-    bench: Bench, training: Training, fold: Fold, size: Size, work: float
+    evaluator: Evaluator, training: Training, fold: Fold, size: Size, work: float
 ) -> list[Candidate]:
-    heat = [bench.subsample(fold, _HEAT_ROWS)]
-    scouts = _fit(bench, _as_asked(portfolio(replace(size, rows=_HEAT_ROWS), 3), training), heat)
-    ranked = [trial.candidate.label.partition(",")[0] for trial in sorted(scouts, key=bench.error)]
+    heat = [evaluator.subsample(fold, _HEAT_ROWS)]
+    scouts = _fit(
+        evaluator, _as_asked(portfolio(replace(size, rows=_HEAT_ROWS), 3), training), heat
+    )
+    ranked = [
+        trial.candidate.label.partition(",")[0] for trial in sorted(scouts, key=evaluator.error)
+    ]
     members = {member.label: member for member in portfolio(size, 1.5 * work)}
     finalists = ["boosting", *(label for label in ranked if label in members)]
     return [members[label] for label in dict.fromkeys(finalists)][:_FINALISTS]
 
 
 def _fit_until(
-    bench: Bench,
+    evaluator: Evaluator,
     training: Training,
     members: list[Candidate],
     size: Size,
@@ -140,13 +147,13 @@ def _fit_until(
         if trials and time.time() + slowest * member.cost * len(folds) > deadline:
             continue
         start = time.time()
-        trials += _fit(bench, _as_asked([member], training), folds)
-        if member.ladder:
+        trials += _fit(evaluator, _as_asked([member], training), folds)
+        if member.checkpoints:
             slowest = max(slowest, (time.time() - start) / (member.cost * len(folds)))
     while (left := deadline - time.time() - 0.01 * len(trials)) > 0.3:
         work = min(left / slowest / len(folds), 2 * members[0].cost)
         member = drawn_booster(size, work, len(trials))
         if member.cost > 1.5 * work:
             break
-        trials += _fit(bench, _as_asked([member], training), folds)
+        trials += _fit(evaluator, _as_asked([member], training), folds)
     return trials

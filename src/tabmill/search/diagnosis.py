@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tabmill.data.folds import Fold, make_folds
 from tabmill.errors import TabmillError
+from tabmill.fit.candidate import Candidate
+from tabmill.fit.dataset import Dataset
+from tabmill.fit.executors import Executor
+from tabmill.fit.trials import Evaluator, Trial, mean_score
 from tabmill.metrics import Metric
 from tabmill.prepare.recipe import Recipe
-from tabmill.search.executors import Executor
-from tabmill.search.fitting import Candidate
 from tabmill.search.options import Training
-from tabmill.search.rows import Dataset
 from tabmill.search.run import search
-from tabmill.search.trials import Bench, Trial, mean_score
+from tabmill.split.folds import Fold, make_folds
+from tabmill.table.stride import stride
 
 _SHARES = (0.1, 0.2, 0.4, 0.7, 1.0)
 _SCORED_ROWS = 5_000
@@ -40,21 +41,23 @@ def nested_cv(
     return pl.DataFrame(rows, ["fold", "chosen", "score"], orient="row")
 
 
-def learning_curve(bench: Bench, candidate: Candidate, folds: list[Fold]) -> pl.DataFrame:
+def learning_curve(evaluator: Evaluator, candidate: Candidate, folds: list[Fold]) -> pl.DataFrame:
     most = min(len(fold.train) for fold in folds)
     points = []
     for rows in sorted({min(most, max(20, int(share * most))) for share in _SHARES}):
-        smaller = [Fold(bench.subsample(fold, rows).train, fold.valid) for fold in folds]
-        points += [(rows, *scores) for scores in train_and_validation(bench, [candidate], smaller)]
+        smaller = [Fold(evaluator.subsample(fold, rows).train, fold.valid) for fold in folds]
+        points += [
+            (rows, *scores) for scores in train_and_validation(evaluator, [candidate], smaller)
+        ]
     return pl.DataFrame(points, ["rows", "training", "validation"], orient="row")
 
 
 def validation_curve(
-    bench: Bench, candidate: Candidate, folds: list[Fold], param: str, values: list[Any]
+    evaluator: Evaluator, candidate: Candidate, folds: list[Fold], param: str, values: list[Any]
 ) -> pl.DataFrame:
     """`param` is the model's, or a step's as `step.option`."""
     variants = [_with(candidate, param, value) for value in values]
-    points = zip(values, train_and_validation(bench, variants, folds), strict=True)
+    points = zip(values, train_and_validation(evaluator, variants, folds), strict=True)
     return pl.DataFrame(
         [(str(v), *scores) for v, scores in points], [param, "training", "validation"], orient="row"
     )
@@ -75,12 +78,12 @@ def _with(candidate: Candidate, param: str, value: Any) -> Candidate:
 
 
 def train_and_validation(
-    bench: Bench, candidates: list[Candidate], folds: list[Fold]
+    evaluator: Evaluator, candidates: list[Candidate], folds: list[Fold]
 ) -> list[tuple[float, float]]:
     """One fit a fold predicts its own rows and the held-out ones."""
-    seen = [fold.train[:: max(1, len(fold.train) // _SCORED_ROWS)] for fold in folds]
+    seen = [fold.train[stride(len(fold.train), _SCORED_ROWS)] for fold in folds]
     trials = [Trial(candidate) for candidate in candidates]
-    bench.run(
+    evaluator.run(
         trials,
         [Fold(f.train, np.concatenate([own, f.valid])) for f, own in zip(folds, seen, strict=True)],
     )
@@ -90,8 +93,8 @@ def train_and_validation(
             np.split(found, [len(own)])[side][None]
             for found, own in zip(trial.outputs, seen, strict=True)
         ]
-        ys = bench.truth(folds) if side else [bench.data.y[own] for own in seen]
-        return mean_score(bench.finisher.cross_score([trial.candidate], outputs, ys))
+        ys = evaluator.truth(folds) if side else [evaluator.data.y[own] for own in seen]
+        return mean_score(evaluator.finisher.cross_score([trial.candidate], outputs, ys))
 
     return [(score(trial, 0), score(trial, 1)) for trial in trials]
 

@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from tabmill.data.folds import Fold
-from tabmill.models import family
+from tabmill.families import family
+from tabmill.fit.candidate import Candidate, fit_group, prepare_fold
+from tabmill.fit.dataset import Dataset
+from tabmill.fit.trials import Evaluator, Selection, Trial
 from tabmill.prepare.recipe import Recipe
-from tabmill.search.fitting import Candidate, fit_group, prepare_fold
 from tabmill.search.options import Training
 from tabmill.search.racing import race
-from tabmill.search.rows import Dataset
-from tabmill.search.trials import Bench, Selection, Trial
+from tabmill.split.folds import Fold
 
 
 def find_winner(
-    bench: Bench, training: Training, folds: list[Fold], deadline: float | None
+    evaluator: Evaluator, training: Training, folds: list[Fold], deadline: float | None
 ) -> Selection:
     trials = [Trial(candidate) for candidate in grid_candidates(training)]
     if training.search.strategy == "race":
-        finishers = race(bench, trials, folds, deadline)
+        finishers = race(evaluator, trials, folds, deadline)
     else:
-        bench.complete(finishers := trials, folds)
-    winner = min(finishers, key=bench.error)
+        evaluator.complete(finishers := trials, folds)
+    winner = min(finishers, key=evaluator.error)
     return Selection([winner], [trial for trial in trials if trial is not winner])
 
 

@@ -8,15 +8,15 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import Field, field_validator
 
 from tabmill import limits
-from tabmill.data.target import Task
 from tabmill.errors import TabmillError, naming, suggest
+from tabmill.families import family
+from tabmill.families.family import Params, Shape
 from tabmill.metrics import METRICS
-from tabmill.models import family
-from tabmill.models.family import Params, Shape
 from tabmill.options import Options, as_list
 from tabmill.prepare import STEPS
 from tabmill.prepare.imbalance import Imbalance
 from tabmill.prepare.step import Step
+from tabmill.table.target import Task
 
 Steps = tuple[tuple[str, Step], ...]
 

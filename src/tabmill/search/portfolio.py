@@ -11,20 +11,20 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from tabmill.models.family import Params
-from tabmill.models.view import RAW, View
+from tabmill.families.family import Params
+from tabmill.families.view import RAW, View
+from tabmill.fit.candidate import Candidate
+from tabmill.fit.dataset import Dataset
 from tabmill.prepare.automatic import FEW_INTEGERS, is_text
 from tabmill.prepare.basis import Splines
 from tabmill.prepare.recipe import Recipe
-from tabmill.search.fitting import Candidate
-from tabmill.search.rows import Dataset
 
 _FEW_LEVELS = 30
 _TREES = Recipe(view=RAW)
 _FILLED = Recipe(view=replace(RAW, impute=True))
-_SMOOTH = Recipe(view=View(tame=True, one_hot_levels=_FEW_LEVELS))
-_CODED = Recipe(view=View(tame=True, one_hot_levels=_FEW_LEVELS, integer_levels=True))
-_SPARSE = Recipe(view=View(tame=True, sparse=True))
+_SMOOTH = Recipe(view=View(clip_outliers=True, one_hot_levels=_FEW_LEVELS))
+_CODED = Recipe(view=View(clip_outliers=True, one_hot_levels=_FEW_LEVELS, integer_levels=True))
+_SPARSE = Recipe(view=View(clip_outliers=True, sparse=True))
 _CURVED = Recipe((("splines", Splines(n_knots=4)),), _SMOOTH.view)
 _FOREST_BYTES = 40e6
 _MOST_BINS = 6_500
@@ -161,7 +161,7 @@ def _booster(
     one_round = size.outputs * (2e-5 + size.rows * one_row + leaves * one_leaf)
     rounds = int(np.clip(work / one_round, 20, 1500 if size.rows <= LARGE else 250))
     rate = float(np.clip(25 / rounds, rate, 0.25))  # Fewer rounds take longer steps.
-    ladder = _ladder(rounds, 6)
+    checkpoints = _checkpoints(rounds, 6)
     settings: Params = {
         "n_estimators": rounds,
         "learning_rate": rate,
@@ -170,7 +170,12 @@ def _booster(
         "max_bins": size.max_bins,
     }
     return Candidate(
-        "boosting", settings | params, _TREES, label, ladder=ladder, cost=rounds * one_round
+        "boosting",
+        settings | params,
+        _TREES,
+        label,
+        checkpoints=checkpoints,
+        cost=rounds * one_round,
     )
 
 
@@ -218,12 +223,12 @@ def _network(size: Size, work: float, log: bool) -> Candidate:
         _CODED if coded else _SMOOTH,
         "network",
         log_target=log,
-        ladder=_ladder(epochs, 1),
+        checkpoints=_checkpoints(epochs, 1),
         cost=epochs * one_epoch if epochs >= 5 else math.inf,
     )
 
 
-def _ladder(most: int, fewest: int) -> list[int]:
+def _checkpoints(most: int, fewest: int) -> list[int]:
     return sorted({round(most / 1.2**step) for step in range(40)} - set(range(fewest)))
 
 

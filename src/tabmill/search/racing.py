@@ -5,8 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
-from tabmill.data.folds import Fold
-from tabmill.search.trials import Bench, Trial, sharing_work
+from tabmill.fit.trials import Evaluator, Trial, sharing_work
+from tabmill.split.folds import Fold
 
 _FAMILY_HEAT_ROWS = 1_250
 _OPEN_HEAT_ROWS = 10_000
@@ -16,31 +16,31 @@ _SLICES = 10
 
 
 def race(
-    bench: Bench, trials: list[Trial], folds: list[Fold], deadline: float | None
+    evaluator: Evaluator, trials: list[Trial], folds: list[Fold], deadline: float | None
 ) -> list[Trial]:
     """The trials that lasted every fold."""
-    trials, done, start = _heats(bench, trials, folds[-1]), 0, time.time()
+    trials, done, start = _heats(evaluator, trials, folds[-1]), 0, time.time()
     telling = len(folds[0].valid) >= _TELLING_ROWS
     while len(trials) > 1:
         # Two folds at once, where one would say too little or leave a core idle.
         upto = done + (1 if telling and len(sharing_work(trials)) > 1 else 2)
         if upto >= len(folds):
             break
-        bench.extend(trials, folds[:upto])
-        done, standing = upto, _Standing(bench, trials, folds, upto)
+        evaluator.extend(trials, folds[:upto])
+        done, standing = upto, _Standing(evaluator, trials, folds, upto)
         next_ends = time.time() + 2 * (time.time() - start) / done
         trials = [standing.leader] if deadline and next_ends > deadline else standing.contenders()
-    bench.complete(trials, folds)
+    evaluator.complete(trials, folds)
     return trials
 
 
-def _heats(bench: Bench, trials: list[Trial], fold: Fold) -> list[Trial]:
+def _heats(evaluator: Evaluator, trials: list[Trial], fold: Fold) -> list[Trial]:
     """The trials that come through heats on samples. A heat drops only the worse half."""
 
     def better_half(entrants: list[Trial], rows: int) -> list[Trial]:
         scouts = [Trial(trial.candidate) for trial in entrants]
-        bench.extend(scouts, [bench.subsample(fold, rows)])
-        ranks = np.argsort([bench.error(scout) for scout in scouts], kind="stable")
+        evaluator.extend(scouts, [evaluator.subsample(fold, rows)])
+        ranks = np.argsort([evaluator.error(scout) for scout in scouts], kind="stable")
         return [entrants[i] for i in sorted(ranks[: max(2, len(ranks) // 2)])]
 
     if len(fold.train) > 4 * _FAMILY_HEAT_ROWS:
@@ -57,10 +57,12 @@ def _heats(bench: Bench, trials: list[Trial], fold: Fold) -> list[Trial]:
 class _Standing:
     """The trials after some folds, scored on slices of those folds' rows to measure the noise."""
 
-    def __init__(self, bench: Bench, trials: list[Trial], folds: list[Fold], done: int) -> None:
-        self._bench, self._trials, self._share = bench, trials, done / len(folds)
-        self._y = np.concatenate(bench.truth(folds[:done]))
-        self.leader = min(trials, key=bench.error)
+    def __init__(
+        self, evaluator: Evaluator, trials: list[Trial], folds: list[Fold], done: int
+    ) -> None:
+        self._evaluator, self._trials, self._share = evaluator, trials, done / len(folds)
+        self._y = np.concatenate(evaluator.truth(folds[:done]))
+        self.leader = min(trials, key=evaluator.error)
         self._leading = self._sliced_errors(self.leader)
         self._slight = 0.5 * _standard_error(self._leading) * np.sqrt(self._share)
         """A difference too small to matter: half the standard error of a final score."""
@@ -69,11 +71,11 @@ class _Standing:
         if np.isnan(self._slight):
             return self._trials
         worthwhile = [trial for trial in self._trials if not self._outdone(trial)]
-        best = min(worthwhile, key=self._bench.error)
+        best = min(worthwhile, key=self._evaluator.error)
         return [trial for trial in worthwhile if trial is best or not self._behind(trial)]
 
     def _gap(self, trial: Trial) -> float:
-        return self._bench.error(trial) - self._bench.error(self.leader)
+        return self._evaluator.error(trial) - self._evaluator.error(self.leader)
 
     def _behind(self, trial: Trial) -> bool:
         """Whether the folds to come cannot give it a lead that matters."""
@@ -90,7 +92,7 @@ class _Standing:
         )
 
     def _sliced_errors(self, trial: Trial) -> np.ndarray:
-        y, finisher, metric = self._y, self._bench.finisher, self._bench.finisher.metric
+        y, finisher, metric = self._y, self._evaluator.finisher, self._evaluator.finisher.metric
         found, threshold = np.concatenate(trial.outputs), 0.5
         if not metric.ranks_only:
             finish = finisher.learn([trial.candidate], found[None], y)

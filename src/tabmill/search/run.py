@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from tabmill.data.folds import Fold, make_folds
+from tabmill.fit.blending import Finisher
+from tabmill.fit.candidate import Candidate
+from tabmill.fit.conformal import learn_interval
+from tabmill.fit.dataset import Dataset
+from tabmill.fit.executors import Executor
+from tabmill.fit.trials import Evaluator, Trial, mean_score
 from tabmill.metrics import Metric
+from tabmill.model.fitted import Model, Part
 from tabmill.search import auto, grid
-from tabmill.search.executors import Executor
-from tabmill.search.finishing import Finisher
-from tabmill.search.fitting import Candidate
-from tabmill.search.intervals import learn_spread
-from tabmill.search.model import Model, Part
 from tabmill.search.options import Training
-from tabmill.search.rows import Dataset
-from tabmill.search.trials import Bench, Trial, mean_score
+from tabmill.split.folds import Fold, make_folds
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,13 @@ def folds_for(data: Dataset, training: Training) -> list[Fold]:
     return folds[-1:] if automatic and not training.search.folds and count == 10 else folds
 
 
-def open_bench(data: Dataset, training: Training, metric: Metric, executor: Executor) -> Bench:
+def open_evaluator(
+    data: Dataset, training: Training, metric: Metric, executor: Executor
+) -> Evaluator:
     finisher = Finisher.of(
         metric, data.y, data.classes, training.threshold, training.threshold_floor
     )
-    return Bench(data, executor, finisher, training.seed)
+    return Evaluator(data, executor, finisher, training.seed)
 
 
 def search(
@@ -55,38 +57,38 @@ def search(
     executor: Executor,
     deadline: float | None = None,
 ) -> Outcome:
-    bench, folds = open_bench(data, training, metric, executor), folds_for(data, training)
+    evaluator, folds = open_evaluator(data, training, metric, executor), folds_for(data, training)
     select = auto.fit_portfolio if training.models == "auto" else grid.find_winner
-    field = select(bench, training, folds, deadline)
+    field = select(evaluator, training, folds, deadline)
 
-    candidates, ys = [trial.candidate for trial in field.chosen], bench.truth(folds)
+    candidates, ys = [trial.candidate for trial in field.chosen], evaluator.truth(folds)
     by_fold = [np.stack([trial.outputs[k] for trial in field.chosen]) for k in range(len(folds))]
-    crossed = executor.submit(bench.finisher.cross_score, candidates, by_fold, ys)
+    crossed = executor.submit(evaluator.finisher.cross_score, candidates, by_fold, ys)
     pooled = np.concatenate(by_fold, axis=1)
-    finish = bench.finisher.learn(candidates, pooled, np.concatenate(ys))
+    finish = evaluator.finisher.learn(candidates, pooled, np.concatenate(ys))
     weights = {trial: float(w) for trial, w in zip(field.chosen, finish.weights, strict=True) if w}
 
     # A grid keeps no fold models, and those of a time split never saw the latest rows.
     refit = training.models != "auto" or data.times is not None
-    parts = _parts(_refitted(bench, weights) if refit else weights)
+    parts = _parts(_refitted(evaluator, weights) if refit else weights)
     spread = None
     if not data.classes:
         validated = data.take(np.concatenate([fold.valid for fold in folds]))
-        spread = learn_spread(validated, finish.apply(pooled), training.seed)
-    threshold = _for_all_rows(bench, finish.threshold)
+        spread = learn_interval(validated, finish.apply(pooled), training.seed)
+    threshold = _for_all_rows(evaluator, finish.threshold)
     model = Model(parts, data.classes, finish.calibration, threshold, spread, data.sampling)
 
     scores = crossed.result()[field.heats :]
-    leaderboard = _leaderboard(bench, field.chosen + field.others, weights)
-    best = _settled(min(field.chosen, key=bench.error))
-    return Outcome(model, scores, leaderboard, best, _label(weights), bench.notes)
+    leaderboard = _leaderboard(evaluator, field.chosen + field.others, weights)
+    best = _settled(min(field.chosen, key=evaluator.error))
+    return Outcome(model, scores, leaderboard, best, _label(weights), evaluator.notes)
 
 
-def _for_all_rows(bench: Bench, threshold: float) -> float:
+def _for_all_rows(evaluator: Evaluator, threshold: float) -> float:
     """A threshold tuned on a sample's class shares moves as the probabilities are corrected."""
-    if bench.data.sampling is None or not bench.finisher.tune_for:
+    if evaluator.data.sampling is None or not evaluator.finisher.tune_for:
         return threshold
-    negative, positive = np.array([1 - threshold, threshold]) / bench.data.sampling
+    negative, positive = np.array([1 - threshold, threshold]) / evaluator.data.sampling
     return float(positive / (negative + positive))
 
 
@@ -98,17 +100,18 @@ def _label(weights: dict[Trial, float]) -> str:
 def _settled(trial: Trial) -> Candidate:
     """The candidate with the round count that its folds agreed on."""
     candidate = trial.candidate
-    if not candidate.ladder:
+    if not candidate.checkpoints:
         return candidate
     return replace(
         candidate,
-        params=candidate.params | {str(candidate.family.rounds): candidate.ladder[trial.rung]},
-        ladder=[],
+        params=candidate.params
+        | {str(candidate.family.rounds): candidate.checkpoints[trial.checkpoint]},
+        checkpoints=[],
     )
 
 
-def _refitted(bench: Bench, weights: dict[Trial, float]) -> dict[Trial, float]:
-    refits = bench.refitted([_settled(trial) for trial in weights])
+def _refitted(evaluator: Evaluator, weights: dict[Trial, float]) -> dict[Trial, float]:
+    refits = evaluator.refitted([_settled(trial) for trial in weights])
     return dict(zip(refits, weights.values(), strict=True))
 
 
@@ -117,8 +120,8 @@ def _parts(weights: dict[Trial, float]) -> list[Part]:
     for trial, weight in weights.items():
         for fold, (fit, preparation) in enumerate(zip(trial.fits, trial.preparations, strict=True)):
             assert fit.member
-            if trial.candidate.ladder and hasattr(fit.member.estimator, "keep"):
-                fit.member.estimator.keep(trial.candidate.ladder[trial.rung])
+            if trial.candidate.checkpoints and hasattr(fit.member.estimator, "keep"):
+                fit.member.estimator.keep(trial.candidate.checkpoints[trial.checkpoint])
             part = parts.setdefault(
                 (fold, trial.candidate.recipe.key), Part(preparation, [], [], fold)
             )
@@ -127,8 +130,10 @@ def _parts(weights: dict[Trial, float]) -> list[Part]:
     return list(parts.values())
 
 
-def _leaderboard(bench: Bench, trials: list[Trial], weights: dict[Trial, float]) -> pl.DataFrame:
-    ranked = sorted(trials, key=lambda trial: (-len(trial.scores), bench.error(trial)))
+def _leaderboard(
+    evaluator: Evaluator, trials: list[Trial], weights: dict[Trial, float]
+) -> pl.DataFrame:
+    ranked = sorted(trials, key=lambda trial: (-len(trial.scores), evaluator.error(trial)))
     total = sum(weights.values())
     return pl.DataFrame(
         {

@@ -11,8 +11,8 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from tabmill.errors import TabmillError, listed
-from tabmill.models import boosting, network
-from tabmill.models.custom import import_class
+from tabmill.families import boosting, network
+from tabmill.families.custom import import_class
 from tabmill.prepare import (
     automatic,
     basis,

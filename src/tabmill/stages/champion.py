@@ -5,18 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
+from tabmill.engine.run import Run
 from tabmill.errors import counted, listed
 from tabmill.evaluate.scores import Scored, dummy
 from tabmill.files import fingerprint, remove, scratch
 from tabmill.metrics import METRICS
-from tabmill.registry.gate import Contest, Verdict, compare, labels_in_doubt, qualifies
+from tabmill.promote.comparison import CannotScoreError, Rival
+from tabmill.promote.gate import Contest, Verdict, compare, labels_in_doubt, qualifies
 from tabmill.registry.store import State
 from tabmill.registry.version import TEST, Version
 from tabmill.stages.evaluation import OUTPUT
 from tabmill.stages.model import version_of
 from tabmill.stages.result import Check, Result
-from tabmill.stages.rivalry import CannotScoreError, Rival
-from tabmill.stages.run import Run
 from tabmill.stages.split import dataset
 
 

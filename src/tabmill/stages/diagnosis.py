@@ -6,16 +6,16 @@ from pathlib import Path
 
 import polars as pl
 
-from tabmill.data.folds import Fold, make_folds
+from tabmill.engine.run import Run
 from tabmill.evaluate.scores import baseline_of, dummy
+from tabmill.fit.candidate import Candidate
+from tabmill.fit.executors import open_executor
+from tabmill.fit.trials import Evaluator, mean_score
 from tabmill.metrics import METRICS, finite, shown
 from tabmill.search import diagnosis
-from tabmill.search.executors import open_executor
-from tabmill.search.fitting import Candidate
-from tabmill.search.run import open_bench
-from tabmill.search.trials import Bench, mean_score
+from tabmill.search.run import open_evaluator
+from tabmill.split.folds import Fold, make_folds
 from tabmill.stages.result import Result
-from tabmill.stages.run import Run
 from tabmill.stages.split import dataset
 
 _ADVICE = {
@@ -30,24 +30,24 @@ _ADVICE = {
 
 
 @contextmanager
-def _bench(run: Run) -> Iterator[tuple[Bench, Candidate, list[Fold]]]:
+def _evaluator(run: Run) -> Iterator[tuple[Evaluator, Candidate, list[Fold]]]:
     split, pipeline = run.result("split"), run.pipeline
     data, best = dataset(split), Candidate.from_json(run.result("search").state["best"])
     with run.blaming(), open_executor(pipeline.cluster) as executor:
         folds = make_folds(
             pipeline.search.folds or 5, data.strata, data.units, data.times, pipeline.seed
         )
-        yield open_bench(data, pipeline, METRICS[split.state["metric"]], executor), best, folds
+        yield open_evaluator(data, pipeline, METRICS[split.state["metric"]], executor), best, folds
 
 
 def nested_cv(run: Run, out: Path) -> Result:
     """The score of the whole search, repeated inside each outer fold."""
     options = run.pipeline.nested_cv
     assert options
-    with _bench(run) as (bench, _, _):
-        metric = bench.finisher.metric
+    with _evaluator(run) as (evaluator, _, _):
+        metric = evaluator.finisher.metric
         folds = diagnosis.nested_cv(
-            bench.data, run.pipeline, metric, bench.executor, options.outer, options.inner
+            evaluator.data, run.pipeline, metric, evaluator.executor, options.outer, options.inner
         )
     score = mean_score(folds["score"])
     said = (
@@ -62,26 +62,28 @@ def nested_cv(run: Run, out: Path) -> Result:
 
 def learning_curve(run: Run, out: Path) -> Result:
     """Training and validation scores of the best single model, on growing samples."""
-    with _bench(run) as (bench, best, folds):
-        points = diagnosis.learning_curve(bench, best, folds)
-    return _curve("Learning curve", points, points.height - 1, bench, best)
+    with _evaluator(run) as (evaluator, best, folds):
+        points = diagnosis.learning_curve(evaluator, best, folds)
+    return _curve("Learning curve", points, points.height - 1, evaluator, best)
 
 
 def validation_curve(run: Run, out: Path) -> Result:
     """Training and validation scores of the best single model, as one parameter changes."""
     options = run.pipeline.validation_curve
     assert options
-    with _bench(run) as (bench, best, folds):
-        points = diagnosis.validation_curve(bench, best, folds, options.param, options.values)
-    errors = [bench.finisher.metric.error(score) for score in points["validation"]]
-    return _curve("Validation curve", points, errors.index(min(errors)), bench, best)
+    with _evaluator(run) as (evaluator, best, folds):
+        points = diagnosis.validation_curve(evaluator, best, folds, options.param, options.values)
+    errors = [evaluator.finisher.metric.error(score) for score in points["validation"]]
+    return _curve("Validation curve", points, errors.index(min(errors)), evaluator, best)
 
 
-def _curve(title: str, points: pl.DataFrame, judged: int, bench: Bench, best: Candidate) -> Result:
+def _curve(
+    title: str, points: pl.DataFrame, judged: int, evaluator: Evaluator, best: Candidate
+) -> Result:
     from tabmill.report import figures
 
-    metric, y = bench.finisher.metric, bench.data.y
-    baseline = metric.error(dummy(baseline_of(y, bench.data.classes), len(y)).score(metric, y))
+    metric, y = evaluator.finisher.metric, evaluator.data.y
+    baseline = metric.error(dummy(baseline_of(y, evaluator.data.classes), len(y)).score(metric, y))
     verdicts = [
         diagnosis.verdict(metric.error(a), metric.error(b), baseline)
         for _, a, b in points.iter_rows()

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tabmill.engine.run import Run
 from tabmill.errors import listed
 from tabmill.evaluate import drift as measuring
 from tabmill.files import fingerprint, publish_text
 from tabmill.metrics import METRICS, finite
 from tabmill.registry.version import TEST, TRAIN
-from tabmill.stages.intake import as_features
+from tabmill.score.inputs import as_features
 from tabmill.stages.predictions import PREDICTED
 from tabmill.stages.result import Check, Result
-from tabmill.stages.run import Run
+from tabmill.table.stride import stride
 
 ALARM = "drift.txt"
 """Holds a mark of the last batch that drifted, for the retraining sensor."""
@@ -78,7 +79,7 @@ def _measure(run: Run, batch: dict[str, Any]) -> tuple[pl.DataFrame, float | Non
 
 
 def _some(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.gather_every(max(1, rows.height // _REFERENCE_ROWS))
+    return rows[stride(rows.height, _REFERENCE_ROWS)]
 
 
 def _summary(output: np.ndarray) -> pl.Series:

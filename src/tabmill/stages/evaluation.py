@@ -5,18 +5,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tabmill.data.target import Target
+from tabmill.engine.run import Run
 from tabmill.evaluate.explain import importance, partial_dependence
 from tabmill.evaluate.scores import Scored, dummy, interval, worst_segments
+from tabmill.fit.dataset import Dataset
 from tabmill.metrics import METRICS, counting, finite, metrics_for
-from tabmill.registry.gate import skill
+from tabmill.model.fitted import Model
+from tabmill.promote.gate import skill
 from tabmill.registry.version import TEST
-from tabmill.search.model import Model
-from tabmill.search.rows import Dataset
 from tabmill.stages.model import version_of
 from tabmill.stages.result import Result
-from tabmill.stages.run import Run
 from tabmill.stages.split import dataset
+from tabmill.table.target import Target
 
 OUTPUT = "output.npy"
 

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
+from tabmill.engine.run import Run
 from tabmill.errors import counted
-from tabmill.models import family
-from tabmill.models.view import SCALED
+from tabmill.families import family
+from tabmill.families.view import SCALED
+from tabmill.fit.candidate import refusals
 from tabmill.prepare.matrix import Matrix
 from tabmill.prepare.parsing import unread_note
 from tabmill.prepare.recipe import Recipe
 from tabmill.prepare.step import Context
-from tabmill.search.fitting import refusals
 from tabmill.stages.result import Result, preview
-from tabmill.stages.run import Run
 from tabmill.stages.split import dataset, target_of
 
 _CELLS = 20_000_000

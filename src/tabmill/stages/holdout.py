@@ -5,18 +5,18 @@ from pathlib import Path
 
 import polars as pl
 
-from tabmill.data.contract import Contract
-from tabmill.data.identity import among, frame_hashes
-from tabmill.data.query import Query, where
-from tabmill.data.reader import Reading, read
-from tabmill.data.sameness import Sameness
-from tabmill.data.source import Source
-from tabmill.data.table import Table
-from tabmill.data.target import Target
-from tabmill.data.validation import validate
+from tabmill.contract.schema import Contract
+from tabmill.contract.validation import validate
+from tabmill.engine.run import Run
 from tabmill.errors import TabmillError, counted, require_columns
-from tabmill.search.rows import UNIT
-from tabmill.stages.run import Run
+from tabmill.fit.dataset import UNIT
+from tabmill.read.reader import Reading, read
+from tabmill.read.source import Source
+from tabmill.split.duplicates import Duplicates
+from tabmill.sql.query import Query, where
+from tabmill.table.hashes import among, frame_hashes
+from tabmill.table.parts import Table
+from tabmill.table.target import Target
 
 
 def read_test_file(
@@ -48,7 +48,7 @@ def validate_test_file(table: Table, contract: Contract, target: str, out: Path)
 
 
 def rows_of_test_file(
-    rows: pl.DataFrame, train: pl.DataFrame, target: Target, same: Sameness
+    rows: pl.DataFrame, train: pl.DataFrame, target: Target, same: Duplicates
 ) -> tuple[pl.DataFrame, list[str]]:
     """The rows that a model of these training rows can be scored on."""
     notes = []

@@ -3,9 +3,9 @@
 import time
 from pathlib import Path
 
-from tabmill.data.source import Source
 from tabmill.files import fingerprint, publish_text
 from tabmill.project.project import Project
+from tabmill.read.source import Source
 
 _SETTLE_SECONDS = 2
 

@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tabmill.data.audit import mentions
-from tabmill.data.formats import type_of
+from tabmill.engine.run import Run
 from tabmill.evaluate.scores import baseline_of
 from tabmill.files import fingerprint
+from tabmill.model.manifest import Inputs, Manifest
 from tabmill.prepare.automatic import is_text
 from tabmill.prepare.parsing import Units
-from tabmill.registry.manifest import Intake, Manifest
 from tabmill.registry.version import MANIFEST, MODEL, PROBE, TEST, TRAIN, Version
+from tabmill.sql.audit import mentions
 from tabmill.stages.raw import formats_of
 from tabmill.stages.result import Result
-from tabmill.stages.run import Run
 from tabmill.stages.split import dataset, target_of
+from tabmill.table.formats import type_of
 
 _MOST_LEVELS = 10_000
 
@@ -68,7 +68,7 @@ def model(run: Run, out: Path) -> Result:
     )
 
 
-def _intake(run: Run, features: pl.DataFrame) -> Intake:
+def _intake(run: Run, features: pl.DataFrame) -> Inputs:
     raw, pipeline = run.result("raw"), run.pipeline
     formats, query, labels = formats_of(raw), raw.state["query"] or {}, raw.state["labels"]
     source_columns = next(iter(formats.values()))
@@ -83,7 +83,7 @@ def _intake(run: Run, features: pl.DataFrame) -> Intake:
         and not is_text(column)
         and not Units().suits(column)
     ]
-    return Intake(
+    return Inputs(
         formats,
         pipeline.main_source.carried_options,
         query.get("text"),

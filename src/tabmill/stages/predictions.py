@@ -5,15 +5,15 @@ from pathlib import Path
 
 import polars as pl
 
+from tabmill.engine.run import Run
 from tabmill.errors import TabmillError, counted
 from tabmill.files import fingerprint, publishing
-from tabmill.registry.manifest import Manifest
+from tabmill.model.manifest import Manifest
 from tabmill.registry.version import Version
+from tabmill.score.inputs import as_features
+from tabmill.score.predictor import Predictor
 from tabmill.stages.inbox import Inbox
-from tabmill.stages.intake import as_features
-from tabmill.stages.predictor import Predictor
 from tabmill.stages.result import Check, Result
-from tabmill.stages.run import Run
 
 PREDICTED = "__predicted__"
 _SAMPLE_ROWS = 20_000

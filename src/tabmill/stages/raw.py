@@ -5,18 +5,18 @@ from pathlib import Path
 
 import polars as pl
 
-from tabmill.data.audit import Audit, audit
-from tabmill.data.formats import Format, type_of
-from tabmill.data.profile import profile
-from tabmill.data.query import where
-from tabmill.data.reader import Reading, read
-from tabmill.data.source import Source
-from tabmill.data.table import Table, user_columns
+from tabmill.engine.run import Run
 from tabmill.errors import TabmillError, counted, naming, require_columns
 from tabmill.files import fingerprint, publish_text, remove
+from tabmill.read.profile import profile
+from tabmill.read.reader import Reading, read
+from tabmill.read.source import Source
+from tabmill.sql.audit import Audit, audit
+from tabmill.sql.query import where
 from tabmill.stages.holdout import read_test_file
 from tabmill.stages.result import Check, Result, preview
-from tabmill.stages.run import Run
+from tabmill.table.formats import Format, type_of
+from tabmill.table.parts import Table, user_columns
 
 LAST_READ = "last_read.txt"
 """Holds the signature of the sources when a run last read them, for the retraining sensor."""

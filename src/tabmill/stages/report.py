@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from tabmill.engine.run import Run
 from tabmill.files import fingerprint, publish_text
 from tabmill.metrics import METRICS, shown
 from tabmill.report.page import Page, Section, render
 from tabmill.stages.result import Result
-from tabmill.stages.run import Run
 from tabmill.stages.summary import Summary, diagnoses, summarize
 
 

@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from tabmill.data.table import user_columns
-from tabmill.data.target import Target
+from tabmill.engine.run import Run
 from tabmill.errors import TabmillError
+from tabmill.fit.dataset import TIME, UNIT
 from tabmill.screen.hints import split_hints
 from tabmill.screen.leaks import screen
-from tabmill.search.rows import TIME, UNIT
 from tabmill.stages.result import Check
-from tabmill.stages.run import Run
+from tabmill.table.parts import user_columns
+from tabmill.table.target import Target
 
 
 def screen_columns(

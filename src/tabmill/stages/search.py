@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tabmill.data.table import Table
+from tabmill.engine.run import Run
+from tabmill.fit.executors import open_executor
+from tabmill.fit.streaming import learn_from_every_row
 from tabmill.metrics import METRICS, finite
-from tabmill.registry.manifest import installed_libraries
+from tabmill.model.manifest import installed_libraries
 from tabmill.registry.version import MODEL, PROBE, write_probe
 from tabmill.search import run as searching
-from tabmill.search.executors import open_executor
 from tabmill.search.storage import save_model
-from tabmill.search.streaming import learn_from_every_row
 from tabmill.stages.result import Result
-from tabmill.stages.run import Run
 from tabmill.stages.split import TRAIN_MASK, dataset, target_of
+from tabmill.table.parts import Table
 
 
 def search(run: Run, out: Path) -> Result:

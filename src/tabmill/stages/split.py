@@ -7,22 +7,22 @@ import numpy as np
 import polars as pl
 
 from tabmill import limits
-from tabmill.data import split as dealing
-from tabmill.data.ledger import Ledger
-from tabmill.data.sameness import Sameness, with_source_columns
-from tabmill.data.sampling import rows_that_fit, thin
-from tabmill.data.table import ROW, Table, user_columns
-from tabmill.data.target import Target, require_enough_rows
+from tabmill.engine.run import Run
 from tabmill.files import fingerprint, remove
+from tabmill.fit.dataset import TIME, UNIT, Dataset, read_dataset
 from tabmill.metrics import choose_metric
-from tabmill.registry.manifest import Manifest
+from tabmill.model.manifest import Manifest
 from tabmill.registry.version import TEST, TRAIN
-from tabmill.search.rows import TIME, UNIT, Dataset, read_dataset
+from tabmill.split import assignment
+from tabmill.split.duplicates import Duplicates, with_source_columns
+from tabmill.split.ledger import Ledger
+from tabmill.split.sampling import rows_that_fit, thin
 from tabmill.stages.holdout import rows_of_test_file
 from tabmill.stages.raw import formats_of
 from tabmill.stages.result import Result
-from tabmill.stages.run import Run
 from tabmill.stages.screening import screen_columns
+from tabmill.table.parts import ROW, Table, user_columns
+from tabmill.table.target import Target, require_enough_rows
 
 TRAIN_MASK = "train_mask.npy"
 TEST_ROWS = "test_rows.npy"
@@ -35,13 +35,13 @@ def split(run: Run, out: Path) -> Result:
     with run.blaming():
         target, strata, notes = _target(run, table)
         metric = choose_metric(pipeline.metric, target.task)
-        same = Sameness.of(table, [target.column], pipeline.drop, pipeline.key, pipeline.split)
+        same = Duplicates.of(table, [target.column], pipeline.drop, pipeline.key, pipeline.split)
         same.require_telling_key(table)
         units = same.units(table, joined=run.result("raw").state["query"] is not None)
-        dealt = _deal(run, table, same, units, strata, out / "origins")
-    notes += dealt.notes
+        assigned = _assign(run, table, same, units, strata, out / "origins")
+    notes += assigned.notes
 
-    training, testing = dealt.sides == dealing.TRAIN, dealt.sides == dealing.TEST
+    training, testing = assigned.sides == assignment.TRAIN, assigned.sides == assignment.TEST
     train_rows, test_rows, room = int(training.sum()), int(testing.sum()), rows_that_fit(table)
     in_train, sampling = thin(training, strata if target.classes else None, room, pipeline.seed)
     in_test, _ = thin(testing, None, room // 4, pipeline.seed)
@@ -108,24 +108,24 @@ def _as_before(target: Target, champion: Manifest) -> Target:
     return target
 
 
-def _deal(
-    run: Run, table: Table, same: Sameness, units: np.ndarray, strata: np.ndarray, scratch: Path
-) -> dealing.Deal:
+def _assign(
+    run: Run, table: Table, same: Duplicates, units: np.ndarray, strata: np.ndarray, scratch: Path
+) -> assignment.Assignment:
     """The ledger knows a row by its source's columns, so that editing the SQL moves no row."""
     raw, pipeline, origins = run.result("raw"), run.pipeline, table
     if (raw.state["query"] or {}).get("tracked"):
         named = [*pipeline.key, pipeline.split.group, pipeline.split.time]
         source = Table(raw.folder / "sources" / "0")
         origins = with_source_columns(table, source, [*filter(None, dict.fromkeys(named))], scratch)
-        same = Sameness.of(
+        same = Duplicates.of(
             origins, raw.state["labels"], pipeline.drop, pipeline.key, pipeline.split
         )
     ledger = Ledger(run.folder / "splits" / fingerprint(pipeline.lineage))
     known = ledger.recall(origins, same)
-    dealt = dealing.deal(table, pipeline.split, units, known, strata, pipeline.seed)
-    ledger.record(origins, dealt.sides, dealt.sides > known)
+    assigned = assignment.assign(table, pipeline.split, units, known, strata, pipeline.seed)
+    ledger.record(origins, assigned.sides, assigned.sides > known)
     remove(scratch)
-    return dealt
+    return assigned
 
 
 def _rows(table: Table, mask: np.ndarray, units: np.ndarray, time: str | None) -> pl.DataFrame:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tabmill.engine.run import Run
 from tabmill.stages.result import Result
-from tabmill.stages.run import Run
 from tabmill.stages.split import target_of
 
 DIAGNOSES = ("nested_cv", "learning_curve", "validation_curve")

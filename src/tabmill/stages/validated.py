@@ -5,16 +5,16 @@ from pathlib import Path
 
 import polars as pl
 
-from tabmill.data.contract import Contract
-from tabmill.data.draft import draft_contract
-from tabmill.data.table import Table, user_columns
-from tabmill.data.validation import Validation, validate
+from tabmill.contract.draft import draft_contract
+from tabmill.contract.schema import Contract
+from tabmill.contract.validation import Validation, validate
+from tabmill.engine.run import Run
 from tabmill.errors import TabmillError, counted, listed, near_miss
 from tabmill.files import fingerprint, publishing
 from tabmill.project.drafts import Drafts
 from tabmill.stages.holdout import validate_test_file
 from tabmill.stages.result import Check, FailedChecks, Result
-from tabmill.stages.run import Run
+from tabmill.table.parts import Table, user_columns
 
 REJECTED = "rejected.csv"
 

@@ -11,13 +11,13 @@ import polars as pl
 import yaml
 
 from tabmill.dagster.launch import execute
-from tabmill.data.frames import as_frame
+from tabmill.engine.run import Overrides
 from tabmill.project.project import Project
+from tabmill.score.predictor import Predictor
 from tabmill.stages import checking
-from tabmill.stages.predictor import Predictor
 from tabmill.stages.result import Check
-from tabmill.stages.run import Overrides
 from tabmill.stages.summary import Summary, summarize
+from tabmill.table.frames import as_frame
 
 Folder = str | os.PathLike[str]
 

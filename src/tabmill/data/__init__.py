@@ -1,1 +1,0 @@
-"""Sources, reading, SQL, contracts, splits and folds."""

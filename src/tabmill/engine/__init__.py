@@ -1,0 +1,1 @@
+"""The graph of stages, and the runner with its cache."""

@@ -1,0 +1,1 @@
+"""Fits candidates on folds, and learns what comes after: blend, calibration, intervals."""

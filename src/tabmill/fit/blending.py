@@ -1,0 +1,147 @@
+"""What is learned from out-of-fold predictions: blend weights, calibration and the threshold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize, special
+
+from tabmill.fit.candidate import Candidate
+from tabmill.metrics import Metric
+from tabmill.metrics.threshold import BALANCED, best_threshold, tuned_for
+from tabmill.model.fitted import Calibration, logarithms
+from tabmill.table.stride import stride
+
+_ROUNDS = 25
+_BAGGED_CELLS = 20_000
+_MOST_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Finish:
+    weights: np.ndarray
+    calibration: Calibration | None = None
+    threshold: float = 0.5
+
+    def apply(self, outputs: np.ndarray) -> np.ndarray:
+        blended = np.tensordot(self.weights, outputs, 1)
+        return self.calibration.apply(blended) if self.calibration else blended
+
+
+@dataclass(frozen=True)
+class Finisher:
+    metric: Metric
+    tune_for: Metric | None = None
+    threshold: float = 0.5
+    floor: float | None = None
+    skewed: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        metric: Metric,
+        y: np.ndarray,
+        classes: int,
+        threshold: float | None,
+        floor: float | None,
+    ) -> "Finisher":
+        if classes != 2:
+            return cls(metric)
+        skewed = bool(min(y.mean(), 1 - y.mean()) < BALANCED)
+        return cls(
+            metric, None if threshold else tuned_for(metric, y), threshold or 0.5, floor, skewed
+        )
+
+    def learn(self, candidates: list[Candidate], outputs: np.ndarray, y: np.ndarray) -> Finish:
+        """`outputs` holds each candidate's predictions for the rows of `y`."""
+        if len(y) > 2 * _MOST_ROWS and not self.skewed:
+            some = stride(len(y), _MOST_ROWS)
+            outputs, y = outputs[:, some], y[some]
+        blend = len(candidates) > 1
+        finish = Finish(
+            self._weights(candidates, outputs, y) if blend else np.ones(1), threshold=self.threshold
+        )
+        if outputs.ndim == 2 or len(np.unique(y)) < 2:
+            return finish
+        resampled = any(candidate.imbalance for candidate in candidates)
+        if resampled or (outputs.shape[2] > 2 if blend else candidates[0].family.calibrate):
+            # Without a shift, a calibrated model names the same classes as the bare estimator.
+            finish = replace(
+                finish, calibration=calibrate(finish.apply(outputs), y, resampled or self.skewed)
+            )
+        if self.tune_for:
+            tuned = best_threshold(self.tune_for, y, finish.apply(outputs)[:, 1], self.floor)
+            finish = replace(finish, threshold=tuned)
+        return finish
+
+    def cross_score(
+        self, candidates: list[Candidate], outputs: list[np.ndarray], ys: list[np.ndarray]
+    ) -> list[float]:
+        """Each fold's score under a finish that was learned without that fold."""
+        first = candidates[0]
+        learns = (first.imbalance or first.family.calibrate or self.metric.of_counts) and outputs[
+            0
+        ].ndim == 3
+        if len(candidates) == 1 and (self.metric.ranks_only or not learns):
+            return [self.metric.score(y, found[0]) for found, y in zip(outputs, ys, strict=True)]
+        if len(ys) == 1:  # One fold can only learn from its other half.
+            halves = [slice(0, None, 2), slice(1, None, 2)]
+            each = self.cross_score(
+                candidates, [outputs[0][:, h] for h in halves], [ys[0][h] for h in halves]
+            )
+            return [float(np.mean(each))]
+        scores = []
+        for k, (found, y) in enumerate(zip(outputs, ys, strict=True)):
+            others = (
+                np.concatenate(outputs[:k] + outputs[k + 1 :], axis=1),
+                np.concatenate(ys[:k] + ys[k + 1 :]),
+            )
+            finish = self.learn(candidates, *others)
+            scores.append(self.metric.score(y, finish.apply(found), finish.threshold))
+        return scores
+
+    def _weights(
+        self, candidates: list[Candidate], outputs: np.ndarray, y: np.ndarray
+    ) -> np.ndarray:
+        """Greedy selection with replacement, averaged over resamples where rows are few."""
+        factors = np.ones(len(candidates))
+        loss: Callable[[np.ndarray], np.ndarray]
+        if outputs.ndim == 3:
+            parts, loss = outputs[:, np.arange(len(y)), y] + 1e-9, lambda p: -np.log(p)
+        else:
+            if self.metric.name != "mae":  # A fit on logarithms predicts the median, not the mean.
+                logged = np.array([c.log_target for c in candidates]) & (outputs.mean(axis=1) > 0)
+                factors[logged] = y.mean() / outputs[logged].mean(axis=1)
+            parts = (outputs * factors[:, None] - y) / (y.std() or 1)
+            loss = np.abs if self.metric.name == "mae" else np.square
+        parts = parts.astype(np.float32)
+        rng = np.random.default_rng(0)
+        bags = int(np.clip(_BAGGED_CELLS // len(y), 1, 12))
+        picks = np.zeros(len(candidates))
+        for _ in range(bags):
+            bag = parts[:, rng.integers(len(y), size=len(y))] if bags > 2 else parts
+            total = np.zeros(len(y), np.float32)
+            for size in range(1, _ROUNDS + 1):
+                best = int(loss((total + bag) / np.float32(size)).mean(axis=1).argmin())
+                total += bag[best]
+                picks[best] += 1
+        picks[picks < 0.03 * picks.sum()] = 0  # Too slight to be worth storing and scoring.
+        return np.asarray(factors * picks / picks.sum())
+
+
+def calibrate(probabilities: np.ndarray, y: np.ndarray, shift: bool) -> Calibration:
+    """Platt's scaling, for any number of classes."""
+    logs, (rows, classes) = logarithms(probabilities), probabilities.shape
+    # Platt's softened labels keep the slope finite when the classes part perfectly.
+    truth = (np.eye(classes)[y] * rows + 1 / classes) / (rows + 1)
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        scaled = special.log_softmax(point[0] * logs + point[1:], axis=1)
+        error = np.exp(scaled) - truth
+        return -(truth * scaled).sum() / rows, np.append(
+            (error * logs).sum(), error.sum(axis=0)
+        ) / rows
+
+    bounds = [(1e-3, 100)] + [(-30, 30) if shift else (0, 0)] * classes
+    found = optimize.minimize(loss, np.append(1.0, np.zeros(classes)), jac=True, bounds=bounds).x
+    return Calibration(float(found[0]), found[1:])

@@ -1,0 +1,37 @@
+"""Conformal prediction intervals from out-of-fold errors, wider where errors tend to be."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tabmill.families.boosting import BoostingRegressor
+from tabmill.families.view import View
+from tabmill.fit.dataset import Dataset
+from tabmill.model.fitted import ConformalInterval
+from tabmill.prepare.categories import Frequency
+from tabmill.prepare.matrix import dense
+from tabmill.prepare.recipe import Recipe
+from tabmill.prepare.step import Context
+
+COVERAGE = 0.9
+_MOST_CELLS = 1_000_000
+
+
+def learn_interval(data: Dataset, predicted: np.ndarray, seed: int) -> ConformalInterval:
+    """Half the rows teach the size of the error; the other half set how far to reach."""
+    rows = np.random.default_rng(seed).permutation(len(predicted))
+    rows = rows[: max(1000, _MOST_CELLS // data.frame.width)]
+    teach, check = rows[::2], rows[1::2]
+    errors = np.abs(data.y - predicted)
+    typical = float(errors.mean()) or 1e-12
+    # Frequencies are the cheapest encoding, and the prediction already carries the text's meaning.
+    recipe = Recipe((("frequency", Frequency()),), View(impute=False, scale=False))
+    context = Context(errors[teach], 0, data.units[teach], seed)
+    preparation, x, _ = recipe.fit(data.frame[teach], context)
+    sizes = BoostingRegressor(60, 0.05, max_leaf_nodes=8, min_samples_leaf=40, random_state=seed)
+    sizes.fit(np.column_stack([dense(x), predicted[teach]]), errors[teach].clip(max=8 * typical))
+    spread = ConformalInterval(preparation, sizes, least=0.1 * typical)
+    ratios = np.sort(errors[check] / spread.half_width(data.frame[check], predicted[check]))
+    rank = min(len(ratios), math.ceil((len(ratios) + 1) * COVERAGE))
+    return replace(spread, factor=float(ratios[rank - 1]))

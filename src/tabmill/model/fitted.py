@@ -1,0 +1,147 @@
+"""A fitted model: prepared columns in, numbers or probabilities out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from scipy import sparse, special
+from sklearn.utils import get_tags
+from threadpoolctl import threadpool_limits
+
+from tabmill import limits
+from tabmill.errors import TabmillError
+from tabmill.families.family import Estimator, output
+from tabmill.prepare.matrix import Values, dense
+from tabmill.prepare.recipe import Preparation
+from tabmill.table.parts import pipelined
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class TargetScale:
+    """Undoes what was done to the target for fitting."""
+
+    log: bool = False
+    centre: float = 0.0
+    spread: float = 1.0
+    highest: float = np.inf
+    priors: np.ndarray | None = None
+    """The true class shares, if the model was fitted on even ones."""
+
+    @classmethod
+    def of_numbers(cls, y: np.ndarray, log: bool, standardize: bool) -> "TargetScale":
+        if log and y.min() <= -1:
+            raise TabmillError(f"`log_target` needs a target above -1, and it holds {y.min():g}.")
+        values = np.log1p(y) if log else y
+        # A small error in a logarithm far out would be an enormous one in the target.
+        highest = float(values.max() + np.ptp(values) / 2) if log else np.inf
+        if standardize:
+            return cls(log, float(values.mean()), float(values.std()) or 1.0, highest)
+        return cls(log, highest=highest)
+
+    def forward(self, y: np.ndarray) -> np.ndarray:
+        return np.asarray(((np.log1p(y) if self.log else y) - self.centre) / self.spread)
+
+    def back(self, found: np.ndarray) -> np.ndarray:
+        if found.ndim == 1:
+            values = found * self.spread + self.centre
+            return np.asarray(np.expm1(values.clip(max=self.highest))) if self.log else values
+        if self.priors is None:
+            return found
+        weighted = found * self.priors
+        return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Member:
+    estimator: Estimator
+    scale: TargetScale
+    classes: int
+
+    def predict(self, x: Values) -> np.ndarray:
+        if sparse.issparse(x) and not get_tags(self.estimator).input_tags.sparse:
+            x = dense(x)
+        return self.scale.back(output(self.estimator, x, self.classes))
+
+
+@dataclass(frozen=True)
+class Part:
+    """The members that were fitted on one preparation, and the weight of each."""
+
+    preparation: Preparation
+    members: list[Member]
+    weights: list[float]
+    fold: int = 0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Sharpens or softens probabilities, and shifts each class."""
+
+    slope: float
+    shifts: np.ndarray
+
+    def apply(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.asarray(
+            special.softmax(self.slope * logarithms(probabilities) + self.shifts, axis=1)
+        )
+
+
+def logarithms(probabilities: np.ndarray) -> np.ndarray:
+    """Finite at zero, and keeping the order of the rows."""
+    return np.asarray(np.log(probabilities + 1e-6))
+
+
+@dataclass(frozen=True)
+class ConformalInterval:
+    """How far the truth is likely to be from a prediction: a model of the error's size."""
+
+    preparation: Preparation
+    estimator: Estimator
+    least: float
+    factor: float = 1.0
+
+    def half_width(self, frame: pl.DataFrame, predicted: np.ndarray) -> np.ndarray:
+        x = np.column_stack([dense(self.preparation.apply(frame)), predicted])
+        return np.asarray(self.factor * self.estimator.predict(x).clip(self.least))
+
+
+@dataclass(frozen=True)
+class Model:
+    parts: list[Part]
+    classes: int
+    calibration: Calibration | None = None
+    threshold: float = 0.5
+    spread: ConformalInterval | None = None
+    sampling: np.ndarray | None = None
+    """The share of each class that was sampled for training, if the shares differ."""
+
+    def predict(self, frame: pl.DataFrame) -> np.ndarray:
+        """A number a row, or a probability for each class."""
+        if frame.is_empty():
+            return np.empty((0, self.classes) if self.classes else 0)
+        step = max(500, _CELLS_AT_ONCE // (3 * frame.width))
+        if frame.height > step:
+            return np.concatenate([self.predict(chunk) for chunk in frame.iter_slices(step)])
+        total = np.zeros(())
+        for part in self.parts:
+            x = part.preparation.apply(frame)
+            for member, weight in zip(part.members, part.weights, strict=True):
+                total = total + weight * member.predict(x)
+        total = self.calibration.apply(total) if self.calibration else total
+        return total if self.sampling is None else TargetScale(priors=1 / self.sampling).back(total)
+
+    def predict_on_all_cores(self, frame: pl.DataFrame) -> np.ndarray:
+        shares = frame.iter_slices(max(200, -(-frame.height // limits.cores())))
+        with threadpool_limits(1):
+            return np.concatenate(list(pipelined(self.predict, shares, limits.cores())))
+
+    def one_fold(self) -> "Model":
+        """The same blend from a single fold's fits: a quick likeness, for explanations."""
+        folds = {part.fold for part in self.parts}
+        last = [part for part in self.parts if part.fold == max(folds)]
+        scale = sum(sum(p.weights) for p in self.parts) / sum(sum(p.weights) for p in last)
+        return replace(
+            self, parts=[replace(p, weights=[w * scale for w in p.weights]) for p in last]
+        )

@@ -1,0 +1,1 @@
+"""Sources, files and types: any table in, typed Parquet out."""

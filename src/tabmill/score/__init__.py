@@ -1,0 +1,1 @@
+"""Raw rows to predictions, without any library that training needs."""

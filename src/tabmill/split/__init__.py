@@ -1,0 +1,1 @@
+"""Training and test rows, the ledger that remembers them, and folds."""

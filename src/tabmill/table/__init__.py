@@ -1,0 +1,1 @@
+"""Typed columns, and tables of them in memory and on disk."""
