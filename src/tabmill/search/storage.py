@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from tabmill.errors import TabmillError, listed
 from tabmill.families import boosting, network
 from tabmill.families.custom import import_class
+from tabmill.model import fitted as model
 from tabmill.prepare import (
     automatic,
     basis,
@@ -26,7 +27,6 @@ from tabmill.prepare import (
     text,
     transforming,
 )
-from tabmill.search import model
 
 _OWN_MODULES = (
     automatic,
