@@ -17,7 +17,10 @@ class Result:
         self.types = {name: format.type for name, format in reading.formats.items()}
         self.lines = self.frame[LINE].to_list()
         self.problems = self.frame[PROBLEM].to_list()
-        self.notes = "\n".join([*reading.notes, *reading.problem_notes()])
+        notes = [*reading.notes, *reading.problem_notes()]
+        self.notes = "\n".join(note.message for note in notes)
+        self.codes = [(note.code, note.column) for note in notes]
+        self.table = reading.table
         self.parts = len(reading.table.parts)
 
     def __getitem__(self, name):

@@ -42,7 +42,7 @@ def read_database(path: Path, source: Source) -> Iterator[pl.DataFrame]:
 
 def read_postgres(source: Source) -> Iterator[pl.DataFrame]:
     try:
-        import psycopg
+        import psycopg  # An optional extra.
     except ImportError:
         raise TabmillError("PostgreSQL needs an extra: install tabmill[postgres].") from None
     try:

@@ -13,6 +13,7 @@ import polars as pl
 
 from tabmill import limits, progress
 from tabmill.errors import TabmillError, counted, listed
+from tabmill.notes import Note
 from tabmill.read.decoding import lines_of, next_block, open_text
 from tabmill.read.layout import HEAD_ROWS, Layout, find_layout, require_width
 from tabmill.read.records import Record, is_value
@@ -33,8 +34,8 @@ def find_separator(path: Path, source: Source) -> str:
 
 
 def read_delimited(
-    path: Path, source: Source, known: Collection[str], notes: list[str]
-) -> Iterator[pl.DataFrame]:
+    path: Path, source: Source, known: Collection[str]
+) -> Iterator[pl.DataFrame | Note]:
     separator = source.separator or ","
     short: list[int] = []
     with open_text(path, source.encoding) as stream:
@@ -43,21 +44,23 @@ def read_delimited(
         if _is_one_known_column(records, known):
             separator = _NO_SEPARATOR
             records = _head_records(head, separator)
-        layout = find_layout(records, source.header, known, notes)
+        layout = find_layout(records, source.header, known)
+        yield from layout.notes
         start = _first_data_line(records, layout) or len(head) + 1
         stream.seek(0)
         for _ in range(start - 1):
             stream.readline()
         blocks = _blocks(stream, path.stat().st_size, separator, layout.names, start)
-        for block in data_rows(blocks, layout, notes):
-            if block[PROBLEM].null_count() < block.height:
+        for block in data_rows(blocks, layout):
+            if isinstance(block, pl.DataFrame) and block[PROBLEM].null_count() < block.height:
                 short += block.filter(pl.col(PROBLEM) == SHORT)[LINE].to_list()
                 block = block.with_columns(pl.col(PROBLEM).replace(SHORT, None))
             yield block
     if short:
-        notes.append(
+        yield Note(
+            "too_few_fields",
             f"Too few fields in {counted(len(short), 'row')}, so the last columns are "
-            f"missing: line {listed(short)}."
+            f"missing: line {listed(short)}.",
         )
 
 

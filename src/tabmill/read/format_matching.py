@@ -1,8 +1,9 @@
-"""A file to score may write the same kind of value in another way than training did."""
+"""Matches the formats stored in training to a file that writes numbers or dates another way."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
+from tabmill.notes import Note
 from tabmill.read.inference import Decision, Evidence, date_readings, unsettled_dates
 from tabmill.read.source import Source
 from tabmill.read.survey import Survey
@@ -10,12 +11,13 @@ from tabmill.table.formats import ISO, MARKS, Format, Mark
 
 Formats = Mapping[str, Format]
 _NUMBERS = ("integer", "float")
+_WRITE_ISO = "Write its dates like 2024-01-31."
 
 
 def match_formats(
     stored: Formats, tried: Formats, surveys: dict[str, Survey], source: Source
 ) -> dict[str, Decision]:
-    """Other spellings for the stored columns, where they fit more cells than those tried."""
+    """Other formats for the stored columns, where they fit more cells than those tried."""
     columns = [name for name in surveys if name in stored]
     numbers = [name for name in columns if stored[name].type in _NUMBERS]
     usual: Mark = "," if any(stored[name].decimal == "," for name in numbers) else "."
@@ -54,13 +56,11 @@ def _moment(
     order = source.dates or stored.day_order or likeliest
     notes = []
     if misfits[likeliest] < misfits.get(order, 0):
-        notes.append(
-            f'Column "{name}" looks {likeliest}, but is read {order} as in training. '
-            "Write its dates like 2024-01-31."
-        )
+        doubt = f'Column "{name}" looks {likeliest}, but is read {order} as in training.'
+        notes.append(Note("changed_date_order", f"{doubt} {_WRITE_ISO}", name))
     elif not stored.day_order and (example := unsettled_dates(readings, evidence)):
-        note = f'Column "{name}": "{example}" could be day first or month first. '
-        return Decision(tried, [note + "Write its dates like 2024-01-31."])
+        doubt = f'Column "{name}": "{example}" could be day first or month first.'
+        return Decision(tried, [Note("ambiguous_dates", f"{doubt} {_WRITE_ISO}", name)])
     found = readings[order].patterns if order in readings else []
     wider = replace(tried, patterns=list(dict.fromkeys([*(tried.patterns or ISO), *found])))
     return Decision(min(tried, wider, key=evidence.misfits), notes)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from tabmill.errors import listed
+from tabmill.notes import Note
 from tabmill.read.source import Source
 from tabmill.table.formats import MANY_LEVELS, MARKS, MISSING, PADDING, Format, Mark, fold
 
@@ -37,7 +38,7 @@ _SETTLE_DECIMAL = 'Settle it with `decimal: ","` or `decimal: "."` under `source
 @dataclass(frozen=True)
 class Decision:
     format: Format
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     shows_decimal: Mark | None = None
     """The decimal mark that this column proves its file to use."""
     asks_decimal: bool = False
@@ -118,11 +119,13 @@ def _formatted_number(
         mark = decimal
     elif unsure and "," in marked[0] and source.separator not in (None, ","):
         doubt = f'"{marked[0]}" could hold a decimal comma or a thousands comma'
-        note = f'Column "{name}" stays text: {doubt}. {_SETTLE_DECIMAL}'
+        note = Note(
+            "ambiguous_decimal", f'Column "{name}" stays text: {doubt}. {_SETTLE_DECIMAL}', name
+        )
         return Decision(Format("text"), [note], asks_decimal=True)
     elif unsure and source.separator == ";":
         doubt = f'"{marked[0]}" is read with a decimal point, but could be thousands'
-        notes.append(f'Column "{name}": {doubt}. {_SETTLE_DECIMAL}')
+        notes.append(Note("assumed_decimal", f'Column "{name}": {doubt}. {_SETTLE_DECIMAL}', name))
     money = len(evidence.matching(r"\p{Sc}"))
     whole = not money and evidence.misfits(Format("integer", mark)) == misfits[mark]
     chosen = Format("integer" if whole else "float", mark, strays=misfits[mark] > 0)
@@ -139,7 +142,7 @@ def _possible_marks(evidence: Evidence, source: Source) -> tuple[Mark, ...]:
     return MARKS if len(evidence.matching(r",|\.\d{3}\b")) else (".",)
 
 
-def _mixed_units(name: str, evidence: Evidence) -> list[str]:
+def _mixed_units(name: str, evidence: Evidence) -> list[Note]:
     """Signs are dropped, which is harmless only while they are all the same."""
     cells = evidence.matching(r"[1-9]")
     signs = cells.str.extract(r"(\p{Sc}|%)").fill_null("")
@@ -148,7 +151,8 @@ def _mixed_units(name: str, evidence: Evidence) -> list[str]:
     examples = cells.filter(signs.is_first_distinct())
     if len(examples) < 2:
         return []
-    return [f'Column "{name}" mixes units, and none is converted: {listed(examples)}.']
+    message = f'Column "{name}" mixes units, and none is converted: {listed(examples)}.'
+    return [Note("mixed_units", message, name)]
 
 
 def _holds_codes(evidence: Evidence, candidate: Format) -> bool:
@@ -177,11 +181,11 @@ def _moment(name: str, evidence: Evidence, source: Source) -> Decision | None:
     if not evidence.tolerates(misfits):
         return None
     if example := unsettled_dates(readings, evidence):
-        note = (
+        message = (
             f'Column "{name}" stays text: "{example}" could be day first or month first. '
             "Settle it with `dates: day_first` or `dates: month_first` under `source`."
         )
-        return Decision(Format("text"), [note])
+        return Decision(Format("text"), [Note("ambiguous_dates", message, name)])
     clocked = evidence.share(r"[1-9]\d*:\d|:\d*[1-9]|\d:\d\d\s*(?i:pm)") > 0
     chosen = replace(best, type="datetime" if clocked else "date", strays=misfits > 0)
     return Decision(chosen, [] if source.dates else _short_years(name, chosen, evidence))
@@ -204,17 +208,18 @@ def unsettled_dates(readings: dict[str, Format], evidence: Evidence) -> str | No
     return str(next(iter(evidence.cells.filter(differ)), evidence.cells[0]))
 
 
-def _short_years(name: str, chosen: Format, evidence: Evidence) -> list[str]:
+def _short_years(name: str, chosen: Format, evidence: Evidence) -> list[Note]:
     """24-01-15 may start with its year, and 1.2.10 may be a version."""
     cells = evidence.matching(r"^\d\d?[-/.]\d\d?[-/.]\d\d\b")
     values = chosen.read(cells)[0]
     if values.null_count() == len(values):
         return []
-    return [
+    message = (
         f'Column "{name}": "{cells.filter(values.is_not_null())[0]}" is read as '
         f"{values.drop_nulls()[0]}. If that is wrong, set `dates: year_first` or `text` under "
         "`source`."
-    ]
+    )
+    return [Note("two_digit_years", message, name)]
 
 
 def _fitting_patterns(evidence: Evidence, days: list[str]) -> Format:
@@ -248,10 +253,14 @@ def _text(name: str, counts: Counter[str], source: Source) -> Decision:
             usual, *others = sorted(written, key=lambda w: (-written[w], w.isupper()))
             spellings.append(usual)
             merges += [f'"{other}" as "{usual}" ({written[other]:,})' for other in others]
-    notes = [f'Column "{name}": read {", ".join(merges[:8])}.'] if merges else []
+    notes = []
+    if merges:
+        message = f'Column "{name}": read {", ".join(merges[:8])}.'
+        notes.append(Note("merged_spellings", message, name))
     padded = [cell for cell in counts if cell != cell.strip() and cell.strip() in counts]
     if padded:
-        notes.append(f'Column "{name}": read {listed(padded)} without the padding.')
+        message = f'Column "{name}": read {listed(padded)} without the padding.'
+        notes.append(Note("trimmed_padding", message, name))
     return Decision(Format("text", spellings=spellings), notes)
 
 

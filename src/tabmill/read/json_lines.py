@@ -13,8 +13,9 @@ import polars as pl
 
 from tabmill import limits
 from tabmill.errors import TabmillError
+from tabmill.notes import Note
 from tabmill.read.decoding import lines_of, open_text
-from tabmill.read.layout import column_names, require_width
+from tabmill.read.layout import column_names, renaming_notes, require_width
 from tabmill.table.parts import LINE, PROBLEM
 
 BLOCK_CELLS = 500_000
@@ -23,7 +24,7 @@ _SPACE = re.compile(r"\s*")
 Numbered = Iterator[tuple[int, Any]]
 
 
-def read_json(path: Path, encoding: str, notes: list[str]) -> Iterator[pl.DataFrame]:
+def read_json(path: Path, encoding: str) -> Iterator[pl.DataFrame | Note]:
     keys: dict[str, None] = {}
     with open_text(path, encoding) as stream:
         values = _by_line(stream) if _has_an_object_a_line(stream) else _by_document(stream)
@@ -32,7 +33,7 @@ def read_json(path: Path, encoding: str, notes: list[str]) -> Iterator[pl.DataFr
             require_width(len(keys))
             columns = [
                 pl.Series(name, [_as_cell(row.get(key)) for _, row in batch], pl.String)
-                for key, name in zip(keys, column_names(list(keys), []), strict=True)
+                for key, name in zip(keys, column_names(list(keys)), strict=True)
             ]
             lines = pl.Series(LINE, [line for line, _ in batch], pl.Int64)
             yield pl.DataFrame([*columns, lines]).with_columns(
@@ -40,7 +41,7 @@ def read_json(path: Path, encoding: str, notes: list[str]) -> Iterator[pl.DataFr
             )
     if not keys:
         raise TabmillError("the file is empty.")
-    column_names(list(keys), notes)  # Only now are all the renamed keys known.
+    yield from renaming_notes(list(keys))  # Only now are all the renamed keys known.
 
 
 def _batches(values: Numbered) -> Iterator[list[tuple[int, dict[str, Any]]]]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from tabmill import limits
 from tabmill.errors import TabmillError, listed
+from tabmill.notes import Note
 from tabmill.read.records import EDGE_ROWS, Body, Record
 from tabmill.table.parts import BOOKKEEPING
 
@@ -32,10 +33,11 @@ class Layout:
     """The first rows of data."""
     scoring: bool
     """Whether a row that may be data must stay."""
+    notes: list[Note]
 
 
 def find_layout(
-    records: Sequence[Record], header_line: int | None, known: Collection[str], notes: list[str]
+    records: Sequence[Record], header_line: int | None, known: Collection[str]
 ) -> Layout:
     """`known` holds the names of the columns in training, if this is a file to score."""
     records = [record for record in records if record.filled]
@@ -43,17 +45,18 @@ def find_layout(
         raise TabmillError("the file is empty.")
     width, scoring = max(len(record.cells) for record in records), bool(known)
     require_width(width)
-    header = _header(records, header_line, known, notes)
+    header, notes = _header(records, header_line, known)
     if header is None:
         blank = [""] * width
-        return Layout(blank, column_names(blank, notes), records[0].line - 1, records, scoring)
+        return Layout(blank, column_names(blank), records[0].line - 1, records, scoring, notes)
     if above := [record.line for record in records if record.line < header.line]:
-        notes.append(f"Skipped above the header: line {listed(above)}.")
+        notes.append(Note("skipped_titles", f"Skipped above the header: line {listed(above)}."))
     below = [record for record in records if record.line > header.line]
-    units = _units_rows(below, scoring, notes)
+    units, about_units = _units_rows(below, scoring)
     data = below[len(units) :]
-    cells = _fit_to_rows(header.cells, data, known, notes)
-    return Layout(cells, column_names(cells, notes), [header, *units][-1].line, data, scoring)
+    cells, about_width = _fit_to_rows(header.cells, data, known)
+    notes += [*about_units, *about_width, *renaming_notes(cells)]
+    return Layout(cells, column_names(cells), [header, *units][-1].line, data, scoring, notes)
 
 
 def require_width(columns: int) -> None:
@@ -62,24 +65,24 @@ def require_width(columns: int) -> None:
 
 
 def _header(
-    records: list[Record], line: int | None, known: Collection[str], notes: list[str]
-) -> Record | None:
+    records: list[Record], line: int | None, known: Collection[str]
+) -> tuple[Record | None, list[Note]]:
     if line is not None:
         named = next((record for record in records if record.line == line), None)
         if line and named is None:
             raise TabmillError(f"`header` is {line}, but that line is empty or too far down.")
-        return named
+        return named, []
     if known:
         wanted = {name.casefold() for name in known}
         shared = [len(wanted.intersection(map(str.casefold, r.cells))) for r in records[:EDGE_ROWS]]
         if max(shared):
-            return records[shared.index(max(shared))]
+            return records[shared.index(max(shared))], []
         if all(map(is_unnamed, known)):
-            return None
-    return _likeliest_header(records, notes)
+            return None, []
+    return _likeliest_header(records)
 
 
-def _likeliest_header(records: list[Record], notes: list[str]) -> Record | None:
+def _likeliest_header(records: list[Record]) -> tuple[Record | None, list[Note]]:
     fills = sorted(record.filled for record in records)
     full = fills[math.ceil(0.9 * (len(fills) - 1))]
     wide = [r for r in records if 2 * r.filled >= full and r.filled >= min(2, full)]
@@ -93,21 +96,22 @@ def _likeliest_header(records: list[Record], notes: list[str]) -> Record | None:
                 header = record
         elif body.is_wording(header) and body.values(record) and record.filled >= full:
             break  # The data has begun.
-    return _unless_data(header, Body(wide[wide.index(header) + 1 :] or [header]), notes)
+    return _unless_data(header, Body(wide[wide.index(header) + 1 :] or [header]))
 
 
-def _unless_data(header: Record, body: Body, notes: list[str]) -> Record | None:
+def _unless_data(header: Record, body: Body) -> tuple[Record | None, list[Note]]:
     if body.misplaced_words(header) or not (values := body.values(header)):
-        return header
+        return header, []
     if body.recurs(header) or not _could_name_columns(values):
-        notes.append("No line looks like a header, so columns are numbered. `header: 1` names one.")
-        return None
+        message = "No line looks like a header, so columns are numbered. `header: 1` names one."
+        return None, [Note("no_header", message)]
     if len(values) <= _BY_CHANCE:
-        notes.append(
+        message = (
             f"Line {header.line} is read as the header, though it holds {listed(values)}. "
             "`header: 0` reads it as data."
         )
-    return header
+        return header, [Note("doubtful_header", message)]
+    return header, []
 
 
 def _is_title(record: Record, wide: list[Record]) -> bool:
@@ -137,20 +141,21 @@ def _could_name_columns(values: list[str]) -> bool:
     return years or len(values) > _BY_CHANCE or (values[0] in ("0", "1") and set(steps) == {1})
 
 
-def _units_rows(below: list[Record], scoring: bool, notes: list[str]) -> list[Record]:
+def _units_rows(below: list[Record], scoring: bool) -> tuple[list[Record], list[Note]]:
     """The rows of units or further names under the header. One stray word does not make one."""
-    body, found = Body(below), []
+    body, found, notes = Body(below), [], []
     fewest_words = 3 if scoring else 2
     for record in below[:2]:
         if not body.is_wording(record) or body.recurs(record):
             break
         shown = f"line {record.line} ({listed(record.written, 3)})"
         if not _in_units(record, body) and len(body.misplaced_words(record)) < fewest_words:
-            notes.append(f"Read as data, though it may be units or a second header: {shown}.")
+            message = f"Read as data, though it may be units or a second header: {shown}."
+            notes.append(Note("possible_units", message))
             break
-        notes.append(f"Skipped as units or a second header: {shown}.")
+        notes.append(Note("skipped_units", f"Skipped as units or a second header: {shown}."))
         found.append(record)
-    return found
+    return found, notes
 
 
 def _in_units(record: Record, body: Body) -> bool:
@@ -158,28 +163,27 @@ def _in_units(record: Record, body: Body) -> bool:
 
 
 def _fit_to_rows(
-    header: list[str], data: list[Record], known: Collection[str], notes: list[str]
-) -> list[str]:
+    header: list[str], data: list[Record], known: Collection[str]
+) -> tuple[list[str], list[Note]]:
     """Give the header a blank name for each field that nearly every row has beyond it."""
     longer = [record for record in data if len(record.cells) > len(header)]
     if not data or len(longer) < 0.9 * len(data):
-        return header
+        return header, []
     filled = any(record.cell(len(header)) for record in data)
     if filled and known and len(data) < 3 and not any(map(is_unnamed, known)):
-        return header  # Too few rows to overrule training, so they are reported as ragged.
+        return header, []  # Too few rows to overrule training, so they are reported as ragged.
     extra = min(len(record.cells) for record in longer) - len(header)
     if extra == 1 and filled and len({record.cell(0) for record in data}) == len(data):
-        notes.append("The header is one field short, so the first column is taken as row names.")
-        return ["", *header]
-    if filled:
-        notes.append("The rows have more fields than the header, so the last are numbered.")
-    return header + [""] * extra
+        message = "The header is one field short, so the first column is taken as row names."
+        return ["", *header], [Note("row_names", message)]
+    message = "The rows have more fields than the header, so the last are numbered."
+    return header + [""] * extra, [Note("short_header", message)] if filled else []
 
 
-def column_names(header: Sequence[str], notes: list[str]) -> list[str]:
+def column_names(header: Sequence[str]) -> list[str]:
     """The user's names, changed only where they repeat or are blank or reserved."""
     names: dict[str, None] = {}
-    written = [unicodedata.normalize("NFC", name.strip()) for name in header]
+    written = list(map(_normalized, header))
     taken = set(written)
     copies: dict[str, int] = {}
     for position, original in enumerate(written, 1):
@@ -189,10 +193,22 @@ def column_names(header: Sequence[str], notes: list[str]) -> list[str]:
         while name in names or (name != original and name in taken):
             copies[stem] = copies.get(stem, 1) + 1
             name = f"{stem}_{copies[stem]}"
-        if original and name != original:
-            notes.append(f'Column {position}, "{original}", is read as "{name}".')
         names[name] = None
     return list(names)
+
+
+def renaming_notes(header: Sequence[str]) -> list[Note]:
+    """A note for each name that `column_names` changes, other than a blank one."""
+    pairs = zip(map(_normalized, header), column_names(header), strict=True)
+    return [
+        Note("renamed_column", f'Column {position}, "{original}", is read as "{name}".', name)
+        for position, (original, name) in enumerate(pairs, 1)
+        if original and name != original
+    ]
+
+
+def _normalized(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip())
 
 
 def is_unnamed(name: str) -> bool:

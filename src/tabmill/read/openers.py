@@ -14,9 +14,10 @@ from urllib.parse import quote, unquote, urlsplit
 import polars as pl
 
 from tabmill.errors import TabmillError, naming, suggest
+from tabmill.notes import Note
 from tabmill.read.delimited import find_separator, read_delimited
 from tabmill.read.json_lines import read_json
-from tabmill.read.layout import column_names, require_width
+from tabmill.read.layout import column_names, renaming_notes, require_width
 from tabmill.read.source import Source
 from tabmill.table.parts import LINE, PROBLEM
 
@@ -30,8 +31,8 @@ class Piece:
     """One file of a source."""
 
     label: str
-    blocks: Callable[[Collection[str], list[str]], Blocks]
-    """Takes the columns known from training and a list to add notes to. It can be called again."""
+    blocks: Callable[[Collection[str]], Iterator[pl.DataFrame | Note]]
+    """Given the columns known from training, yields blocks and notes. It can be called again."""
     separator: str | None = None
 
 
@@ -41,7 +42,7 @@ def open_source(source: Source, root: Path) -> Iterator[list[Piece]]:
     if location.startswith("sklearn:"):
         yield [frame_piece(_sklearn_table(location.partition(":")[2]), source.label)]
     elif location.startswith(("postgres://", "postgresql://")):
-        from tabmill.read.databases import read_postgres
+        from tabmill.read.databases import read_postgres  # It imports DuckDB, which is slow.
 
         yield [_plain_piece(source.label, partial(read_postgres, source))]
     elif location.startswith(("http://", "https://")):
@@ -70,7 +71,7 @@ def _file_piece(path: Path, source: Source, label: str) -> Piece:
             case ".parquet" | ".pq":
                 return _plain_piece(label, partial(_read_parquet, path))
             case ".jsonl" | ".ndjson" | ".json":
-                return Piece(label, lambda _, notes: read_json(path, source.encoding, notes))
+                return Piece(label, lambda _: read_json(path, source.encoding))
             case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
                 from tabmill.read.workbook import read_workbook
 
@@ -88,17 +89,19 @@ def _file_piece(path: Path, source: Source, label: str) -> Piece:
 
 def _plain_piece(label: str, blocks: Callable[[], Blocks]) -> Piece:
     """A source that holds a table and nothing else, so has no layout to find."""
-    return Piece(label, lambda _, notes: _numbered(blocks(), notes))
+    return Piece(label, lambda _: _numbered(blocks()))
 
 
-def _numbered(blocks: Blocks, notes: list[str]) -> Blocks:
+def _numbered(blocks: Blocks) -> Iterator[pl.DataFrame | Note]:
     """Rows of a source without lines are numbered from 1."""
     line, names = 1, None
     for block in blocks:
         require_width(block.width)
         if not block.width:
             raise TabmillError("the table is empty.")
-        names = names or column_names(block.columns, notes)
+        if names is None:
+            names = column_names(block.columns)
+            yield from renaming_notes(block.columns)
         block = block.clone()
         block.columns = names
         yield block.with_columns(
@@ -119,6 +122,7 @@ def _read_parquet(path: Path) -> Blocks:
 
 
 def _download(source: Source, folder: Path) -> Path:
+    # These bring in ssl and email, which a local file does not need.
     import http.client
     import urllib.request
 
@@ -144,7 +148,7 @@ def _download(source: Source, folder: Path) -> Path:
 
 
 def _sklearn_table(name: str) -> pl.DataFrame:
-    from sklearn import datasets
+    from sklearn import datasets  # Slow to import, and scoring must not need it.
 
     if name not in _SKLEARN_TABLES:
         raise TabmillError(f'scikit-learn has no table "{name}". {suggest(name, _SKLEARN_TABLES)}')

@@ -1,7 +1,7 @@
 """A summary of each column, for `inspect`, the report and the Dagster UI."""
 
+from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 import polars as pl
 
@@ -11,19 +11,31 @@ from tabmill.table.parts import Table
 _SAMPLE_ROWS = 200_000
 
 
-def profile(table: Table) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class ColumnProfile:
+    name: str
+    type: str
+    missing: int
+    distinct: int
+    first: object
+    """The value in the first row, as JSON can hold it: a date is ISO text."""
+    summary: str
+    """The range of numbers or dates, or else the commonest values."""
+
+
+def profile(table: Table) -> list[ColumnProfile]:
     """Missing values are counted over all rows, and the rest on a sample of a large table."""
     sample, first = table.sample(_SAMPLE_ROWS), table.head(1)
     missing = table.scan().null_count().collect()
     return [
-        {
-            "name": name,
-            "type": type_of(dtype),
-            "missing": missing[name][0],
-            "distinct": sample[name].drop_nulls().n_unique(),
-            "first": _plain(next(iter(first[name]), None)),
-            "summary": _summary(sample[name].drop_nulls()),
-        }
+        ColumnProfile(
+            name=name,
+            type=type_of(dtype),
+            missing=missing[name][0],
+            distinct=sample[name].drop_nulls().n_unique(),
+            first=_plain(next(iter(first[name]), None)),
+            summary=_summary(sample[name].drop_nulls()),
+        )
         for name, dtype in table.schema.items()
     ]
 

@@ -13,6 +13,7 @@ import polars as pl
 
 from tabmill.errors import counted, listed, naming, require_columns
 from tabmill.files import remove
+from tabmill.notes import Note
 from tabmill.read.format_matching import Formats, match_formats
 from tabmill.read.layout import is_unnamed
 from tabmill.read.openers import Piece, open_source
@@ -28,12 +29,18 @@ _MOST_PASSES = 4
 class Reading:
     table: Table
     formats: dict[str, Format]
-    notes: list[str]
+    notes: list[Note]
 
-    def problem_notes(self) -> list[str]:
-        """The rows that training would reject, and scoring would leave without a prediction."""
+    def problem_notes(self) -> list[Note]:
+        """The first rows that training would reject, and scoring would give no prediction."""
         rows = self.table.scan().drop_nulls(PROBLEM).select(LINE, PROBLEM).head(20).collect()
-        return [f"Line {line} {problem}." for line, problem in rows.iter_rows()]
+        return [self._problem_note(line, problem) for line, problem in rows.iter_rows()]
+
+    def _problem_note(self, line: int, problem: str) -> Note:
+        # A problem with one cell starts with its column. The only other is a row that is too long.
+        column = next((name for name in self.formats if problem.startswith(f'{name}: "')), None)
+        code = "invalid_value" if column else "too_many_fields"
+        return Note(code, f"Line {line} {problem}.", column)
 
 
 def read(source: Source, root: Path, out: Path, stored: Formats | None = None) -> Reading:
@@ -63,7 +70,8 @@ def read_pieces(pieces: list[Piece], source: Source, out: Path, stored: Formats)
     require_columns(source.text, surveys, "`text` column", source.label)
     notes = attempt.notes
     if attempt.left_out:
-        notes.append(f"Left out {counted(len(attempt.left_out), 'column')} with no name or value.")
+        message = f"Left out {counted(len(attempt.left_out), 'column')} with no name or value."
+        notes.append(Note("empty_columns", message))
     for name, survey in surveys.items():
         notes += decisions[name].notes if name in decisions else []
         notes += [_stray_note(name, survey, attempt.formats[name])] if survey.misfits else []
@@ -71,11 +79,22 @@ def read_pieces(pieces: list[Piece], source: Source, out: Path, stored: Formats)
     return Reading(Table(out), {name: formats[name] for name in surveys}, notes)
 
 
-def _stray_note(name: str, survey: Survey, format: Format) -> str:
+def _stray_note(name: str, survey: Survey, format: Format) -> Note:
     kind = "number" if format.type in ("integer", "float") else format.type
     cells = counted(survey.misfits.total(), "cell")
     shown = listed(cell if cell.isprintable() else repr(cell)[1:-1] for cell in survey.misfits)
-    return f'Column "{name}": no {kind} in {cells}, read as missing: {shown}.'
+    message = f'Column "{name}": no {kind} in {cells}, read as missing: {shown}.'
+    return Note("stray_cells", message, name)
+
+
+def _column_notes(recased: dict[str, str], absent: list[str]) -> Iterator[Note]:
+    """How a file's columns differ from those known. A note about several has no `column`."""
+    if known := list(recased.values()):
+        message = f"Read the column {listed(recased)} as {listed(known)}."
+        yield Note("recased_columns", message, known[0] if len(known) == 1 else None)
+    if absent:
+        message = f"It has no column {listed(absent)}, which is read as missing."
+        yield Note("absent_columns", message, absent[0] if len(absent) == 1 else None)
 
 
 @dataclass
@@ -87,7 +106,7 @@ class _Pass:
     formats: dict[str, Format]
     columns: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     even: bool = True
     """False if a later block brought a column that the parts before it lack."""
 
@@ -106,13 +125,17 @@ class _Pass:
     def _blocks(self, pieces: list[Piece]) -> Iterator[pl.DataFrame]:
         row = 0
         for piece in pieces:
-            notes: list[str] = []
+            notes: list[Note] = []
             with naming(piece.label):
                 width = 0
-                for block in piece.blocks(self.stored.keys(), notes):
+                for block in piece.blocks(self.stored.keys()):
+                    if isinstance(block, Note):
+                        notes.append(block)
+                        continue
                     if block.width != width:  # The first block, or JSON with a late key.
-                        width, recased = block.width, self._recased(block.columns, notes)
-                        absent = self._meet(block.rename(recased), notes)
+                        width, recased = block.width, self._recased(block.columns)
+                        absent = self._meet(block.rename(recased))
+                        notes += _column_notes(recased, absent)
                     yield (
                         block.rename(recased)
                         .with_columns(
@@ -123,18 +146,15 @@ class _Pass:
                         .select(*self.columns, *BOOKKEEPING)
                     )
                     row += block.height
-            self.notes += [f"{piece.label}: {n}" if len(pieces) > 1 else n for n in notes]
+            self.notes += [n.within(piece.label) if len(pieces) > 1 else n for n in notes]
 
-    def _recased(self, names: list[str], notes: list[str]) -> dict[str, str]:
+    def _recased(self, names: list[str]) -> dict[str, str]:
         """The names that differ only in case from a known column that the file lacks."""
         lacking = {name.casefold(): name for name in self.formats.keys() - set(names)}
         strangers = [name for name in names if name not in self.formats]
-        recased = {n: known for n in strangers if (known := lacking.pop(n.casefold(), None))}
-        if recased:
-            notes.append(f"Read the column {listed(recased)} as {listed(recased.values())}.")
-        return recased
+        return {n: known for n in strangers if (known := lacking.pop(n.casefold(), None))}
 
-    def _meet(self, block: pl.DataFrame, notes: list[str]) -> list[str]:
+    def _meet(self, block: pl.DataFrame) -> list[str]:
         """Take up a file's columns, guess formats for new ones, and return those it lacks."""
         known = {*self.columns, *self.left_out, *BOOKKEEPING}
         present = dict.fromkeys(block.columns)
@@ -143,9 +163,7 @@ class _Pass:
         self.columns += new
         unseen = {n: Survey.of(plain_type(block[n])) for n in new if n not in self.formats}
         self.formats |= {name: d.format for name, d in decide_all(unseen, self.source).items()}
-        if absent := [name for name in self.columns if name not in present]:
-            notes.append(f"It has no column {listed(absent)}, which is read as missing.")
-        return absent
+        return [name for name in self.columns if name not in present]
 
     def _convert(self, block: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Survey]]:
         columns, surveys, problem = [], {}, block[PROBLEM]

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from tabmill.errors import counted, listed
+from tabmill.notes import Note
 from tabmill.read.layout import Layout
 from tabmill.read.records import EDGE_ROWS, Body, Record, is_word
 from tabmill.table.formats import MARKS, Format
@@ -26,30 +27,36 @@ _NOTE = re.compile(
     r"(?i)(data )?(sources?|notes?|quelle)\s*:|(generated|exported|printed|downloaded)[ :]"
     r"|©|copyright |end of (report|file|data)|\(?\d+ (rows?|records?)\b|(#|\*+) |```"
 )
+_SKIPPED_AS = {
+    "skipped_blanks": "blank",
+    "skipped_headers": "repeating the header",
+    "skipped_totals": "totals",
+    "skipped_footer": "a footer",
+}
 
 
 @dataclass
 class _Tally:
     skipped: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
-    """The lines left out, by reason."""
+    """The lines left out, by the code of their note."""
     doubtful: list[int] = field(default_factory=list)
     """The lines that were kept, though they may hold totals."""
 
-    def notes(self) -> Iterator[str]:
-        for reason, lines in self.skipped.items():
+    def notes(self) -> Iterator[Note]:
+        for code, lines in self.skipped.items():
             if lines:
-                rows = counted(len(lines), "row")
-                yield f"Skipped as {reason}: {rows}, line {listed(sorted(lines))}."
+                reason, rows = _SKIPPED_AS[code], counted(len(lines), "row")
+                yield Note(code, f"Skipped as {reason}: {rows}, line {listed(sorted(lines))}.")
         if self.doubtful:
-            yield (
+            yield Note(
+                "possible_totals",
                 f"Line {listed(sorted(set(self.doubtful)))} may hold totals, and is read as data. "
-                "`where` leaves such rows out of training."
+                "`where` leaves such rows out of training.",
             )
 
 
-def data_rows(
-    blocks: Iterable[pl.DataFrame], layout: Layout, notes: list[str]
-) -> Iterator[pl.DataFrame]:
+def data_rows(blocks: Iterable[pl.DataFrame], layout: Layout) -> Iterator[pl.DataFrame | Note]:
+    """The blocks without the rows that are not data, and then the notes about those rows."""
     tally, held, whole = _Tally(), None, True
     for block in blocks:  # One block is held back, since the footer may start in it.
         block = _without_filler(block, layout, tally)
@@ -62,7 +69,7 @@ def data_rows(
         held = _Ending(held, layout, whole, tally).trimmed()
         tally.doubtful += _lines_like_totals(held)
         yield held
-    notes += tally.notes()
+    yield from tally.notes()
 
 
 def _without_filler(block: pl.DataFrame, layout: Layout, tally: _Tally) -> pl.DataFrame:
@@ -83,8 +90,8 @@ def _without_filler(block: pl.DataFrame, layout: Layout, tally: _Tally) -> pl.Da
     again = pl.all_horizontal(c == title for c, title in zip(cells, layout.header, strict=True))
     blanks = suspects.filter(blank)[LINE].to_list()
     headers = suspects.filter(again)[LINE].to_list() if any(layout.header) else []
-    tally.skipped["blank"] += blanks
-    tally.skipped["repeating the header"] += headers
+    tally.skipped["skipped_blanks"] += blanks
+    tally.skipped["skipped_headers"] += headers
     return block.filter(~pl.col(LINE).is_in(blanks + headers))
 
 
@@ -106,17 +113,17 @@ class _Ending:
     def trimmed(self) -> pl.DataFrame:
         while self.tail:
             if not self.tail[-1].filled and len(self.layout.names) == 1:
-                self._skip(1, "blank")
+                self._skip(1, "skipped_blanks")
             elif len(self.tail) > 1 and self._ends_in_total():
-                self._skip(1, "totals")
+                self._skip(1, "skipped_totals")
             elif rows := self._footer_rows():
-                self._skip(rows, "a footer")
+                self._skip(rows, "skipped_footer")
             else:
                 break
         return self.block
 
-    def _skip(self, rows: int, reason: str) -> None:
-        self.tally.skipped[reason] += [record.line for record in self.tail[-rows:]]
+    def _skip(self, rows: int, code: str) -> None:
+        self.tally.skipped[code] += [record.line for record in self.tail[-rows:]]
         self.block, self.tail = self.block.head(-rows), self.tail[:-rows]
 
     def _footer_rows(self) -> int:
@@ -156,7 +163,7 @@ class _Ending:
         return record.line in self.short or self._follows_blank(record)
 
     def _follows_blank(self, record: Record) -> bool:
-        return record.line - 1 in self.tally.skipped["blank"]
+        return record.line - 1 in self.tally.skipped["skipped_blanks"]
 
     def _ends_in_total(self) -> bool:
         last, above = self.tail[-1], self.tail[-2]

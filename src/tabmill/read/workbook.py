@@ -10,6 +10,7 @@ import polars as pl
 
 from tabmill import limits
 from tabmill.errors import TabmillError, listed, suggest
+from tabmill.notes import Note
 from tabmill.read.layout import HEAD_ROWS, find_layout
 from tabmill.read.records import Record
 from tabmill.read.source import Source
@@ -18,8 +19,8 @@ from tabmill.table.parts import LINE, PROBLEM
 
 
 def read_workbook(
-    path: Path, source: Source, known: Collection[str], notes: list[str]
-) -> Iterator[pl.DataFrame]:
+    path: Path, source: Source, known: Collection[str]
+) -> Iterator[pl.DataFrame | Note]:
     try:
         _refuse_huge(path)
         book = fastexcel.read_excel(path)
@@ -32,14 +33,16 @@ def read_workbook(
             f"it is not a readable workbook ({str(error).splitlines()[0]})."
         ) from None
     if source.sheet is None and len(book.sheet_names) > 1:
-        notes.append(f'Read the sheet "{sheet}". `sheet` picks from {listed(book.sheet_names)}.')
+        message = f'Read the sheet "{sheet}". `sheet` picks from {listed(book.sheet_names)}.'
+        yield Note("chosen_sheet", message)
     head = [Record.of(line, row) for line, row in enumerate(cells.head(HEAD_ROWS).rows(), 1)]
-    layout = find_layout(head, source.header, known, notes)
+    layout = find_layout(head, source.header, known)
+    yield from layout.notes
     cells.columns = layout.names
     block = cells.with_columns(
         pl.int_range(1, cells.height + 1).alias(LINE), pl.lit(None, pl.String).alias(PROBLEM)
     )
-    yield from data_rows([block.slice(layout.heading_ends)], layout, notes)
+    yield from data_rows([block.slice(layout.heading_ends)], layout)
 
 
 def _first_table(book: fastexcel.ExcelReader) -> str:
