@@ -11,10 +11,9 @@ import polars as pl
 import yaml
 
 from tabmill.cli import main
-from tabmill.engine.graph import open_run
+from tabmill.engine.run import Run
 from tabmill.fit.dataset import Dataset
 from tabmill.project.project import Project
-from tabmill.stages.summary import summarize
 from tabmill.table.target import Target
 
 ROOT = Path(__file__).parents[1]
@@ -74,13 +73,11 @@ def write(frame=None, name="t", sql=None, **keys):
 
 
 def stage(name, pipeline="t"):
-    return open_run(Project.at(), pipeline).result(name)
+    return Run(Project.at(), pipeline).result(name)
 
 
 def run(name="t"):
-    found = open_run(Project.at(), name)
-    found.finish()
-    return summarize(found)
+    return Run(Project.at(), name).finish()
 
 
 def trained(frame, **keys):

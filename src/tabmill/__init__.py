@@ -1,20 +1,20 @@
 """tabmill: a table in, a validated, tuned and honestly scored model out."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
-from tabmill.collector import paused
 from tabmill.errors import TabmillError
 
 if TYPE_CHECKING:
-    from tabmill.api import load, train
+    from tabmill.api.loading import load
+    from tabmill.api.training import train
 
 __all__ = ["TabmillError", "load", "train"]
+_HOMES = {"load": "tabmill.api.loading", "train": "tabmill.api.training"}
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `tabmill --help` does not pay for scikit-learn.
-    if name not in __all__:
+    # Imported on first use, so that `tabmill --help` and scoring do not pay for scikit-learn.
+    if name not in _HOMES:
         raise AttributeError(f"module 'tabmill' has no attribute '{name}'")
-    with paused():
-        from tabmill import api
-    return getattr(api, name)
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,4 +1,4 @@
-"""The one exception that users see, and the wording that its messages share."""
+"""The exceptions that users see, and the wording that their messages share."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -9,13 +9,18 @@ class TabmillError(Exception):
     """A problem that the user can put right. It is shown without a traceback."""
 
 
+class DamagedError(TabmillError):
+    """A stored file is missing, or is not as it was written."""
+
+
 @contextmanager
 def naming(file: str) -> Iterator[None]:
     """Start the message of any error in the block with the file at fault."""
     try:
         yield
     except TabmillError as error:
-        raise TabmillError(f"{file}: {error}") from None
+        error.args = (f"{file}: {error}",)
+        raise
     except PermissionError as error:
         raise TabmillError(f"{file}: no permission to open {error.filename}.") from None
 

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,11 +24,18 @@ def scratch(beside: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def publishing(path: Path) -> Iterator[Path]:
-    """A path to write a file or folder at, which becomes `path` if the block succeeds."""
+def publishing(path: Path, durable: bool = False) -> Iterator[Path]:
+    """A path to write a file or folder at, which becomes `path` if the block succeeds.
+
+    Unless it is `durable`, a power cut can leave it empty under its new name.
+    """
     with scratch(path) as draft:
         yield draft
+        for written in [*draft.rglob("*"), draft] if durable else ():
+            _flush(written)
         draft.replace(path)
+        if durable:
+            _flush(path.parent)
 
 
 @contextmanager
@@ -46,15 +53,41 @@ def restored_on_error(path: Path) -> Iterator[None]:
 
 
 def publish_text(path: Path, text: str) -> None:
-    with publishing(path) as draft:
+    with publishing(path, durable=True) as draft:
         draft.write_text(text, encoding="utf-8")
-        flush_to_disk(draft)
 
 
-def flush_to_disk(path: Path) -> None:
-    """Without this, a power cut can leave a renamed file empty."""
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
+def _flush(path: Path) -> None:
+    if path.is_dir() and os.name != "posix":
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def as_typed(path: Path) -> str:
+    """A path as the user would type it in the current folder."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+@contextmanager
+def locked(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """One process at a time. The system frees the lock of one that is killed."""
+    from filelock import FileLock, Timeout  # Slow to import, and scoring never locks.
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        waiting()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def remove(path: Path) -> None:
@@ -71,12 +104,14 @@ def retire(folder: Path) -> None:
 
 
 def fingerprint(*parts: object) -> str:
-    """A short digest of JSON values and of the bytes of any files among them."""
+    """A short digest of JSON values, bytes, and the content of files."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, Path):
             with part.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
+        elif isinstance(part, bytes):
+            digest.update(part)
         else:
             digest.update(json.dumps(part, default=str).encode())
     return digest.hexdigest()[:20]

@@ -11,10 +11,12 @@ from tabmill.errors import TabmillError
 from tabmill.families import FAMILIES
 from tabmill.fit.executors import open_executor
 from tabmill.metrics import METRICS
+from tabmill.model import codec
+from tabmill.model.scikit import Scikit, Trust
+from tabmill.model.walking import operations
 from tabmill.prepare import STEPS
 from tabmill.search.options import Training
 from tabmill.search.run import search
-from tabmill.search.storage import load_model, save_model
 
 NEEDS_THE_USER = {
     "ordinal": {"column": "plan", "order": ["basic", "plus", "premium"]},
@@ -41,7 +43,7 @@ def fit(target, **options):
         return search(data, training, METRICS[TARGETS[target]], executor).model, data.frame
 
 
-def keeps_the_contract(target, tmp_path, **options):
+def keeps_the_contract(target, **options):
     model, frame = fit(target, **options)
     whole = model.predict(frame)
     assert len(whole) == frame.height
@@ -54,15 +56,17 @@ def keeps_the_contract(target, tmp_path, **options):
     assert np.isfinite(model.predict(strange)).all()
     with pytest.raises(pl.exceptions.ColumnNotFoundError, match="noise"):
         model.predict(frame.drop("noise"))
-    save_model(model, tmp_path / "model.skops")
-    np.testing.assert_array_equal(load_model(tmp_path / "model.skops").predict(frame), whole)
+    stored = codec.decode(codec.encode(model).__getitem__)
+    for member in operations(stored, Scikit):
+        member.load(Trust())
+    np.testing.assert_array_equal(stored.predict(frame), whole)
     np.testing.assert_array_equal(fit(target, **options)[0].predict(frame), whole)
     return model
 
 
 @pytest.mark.parametrize("target", ["tier", "spend"])
 @pytest.mark.parametrize("name", STEPS)
-def test_step(name, target, tmp_path):
+def test_step(name, target):
     options = NEEDS_THE_USER.get(name, {})
     if name == "drop_missing":
         options = {"columns": ["age"]}
@@ -70,33 +74,31 @@ def test_step(name, target, tmp_path):
         with pytest.raises(TabmillError, match="needs classes"):
             fit(target, prepare=[{name: {}}], models={"linear": {}})
         return
-    model = keeps_the_contract(
-        target, tmp_path, prepare=[{name: options}], models={"ridge": {"alpha": 1}}
-    )
+    model = keeps_the_contract(target, prepare=[{name: options}], models={"ridge": {"alpha": 1}})
     assert all(table.height for _, table in model.parts[0].preparation.describe())
 
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", FAMILIES)
-def test_family(name, target, tmp_path):
+def test_family(name, target):
     if (name, target) == ("logistic", "spend"):
         with pytest.raises(TabmillError, match="cannot predict a number"):
             fit(target, models={name: {}})
         return
-    keeps_the_contract(target, tmp_path, models={name: {}})
+    keeps_the_contract(target, models={name: {}})
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_auto(target, tmp_path):
-    keeps_the_contract(target, tmp_path)
+def test_auto(target):
+    keeps_the_contract(target)
 
 
 @pytest.mark.parametrize("imbalance", ["class_weight", "upsample", "downsample", "smote"])
 @pytest.mark.parametrize(
     "models", [{"knn": {}}, {"vote": {"voting": "hard", "weights": [2, 1, 1]}}]
 )
-def test_imbalance(imbalance, models, tmp_path):
-    keeps_the_contract("tier", tmp_path, imbalance=imbalance, models=models)
+def test_imbalance(imbalance, models):
+    keeps_the_contract("tier", imbalance=imbalance, models=models)
 
 
 def test_a_column_step_may_follow_a_matrix_step():

@@ -1,4 +1,4 @@
-from dataclasses import replace
+import sys
 
 import lightgbm
 import numpy as np
@@ -13,7 +13,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from tables import churn, dataset
 
-from tabmill.families import FAMILIES, boosting
+from tabmill.errors import TabmillError
+from tabmill.families import FAMILIES
 from tabmill.families.family import Problem, Shape, output
 from tabmill.fit.executors import open_executor
 from tabmill.metrics import METRICS
@@ -21,7 +22,6 @@ from tabmill.prepare.recipe import Recipe
 from tabmill.search import diagnosis
 from tabmill.search.options import Training
 from tabmill.search.run import folds_for, search
-from tabmill.search.storage import load_model, save_model
 from tabmill.split.folds import make_folds
 
 DATA = dataset(churn(300))
@@ -74,7 +74,7 @@ def test_nested_scores_equal_cross_val_score():
         def get_n_splits(self, *_, **__):
             return 2
 
-    outer = pairs(make_folds(5, DATA.strata, DATA.units, None, 0))
+    outer = pairs(make_folds(5, DATA.strata, DATA.groups, None, 0))
     expected = cross_val_score(
         their_search("roc_auc", Inner()), DATA.frame, DATA.y, cv=outer, scoring="roc_auc"
     )
@@ -115,7 +115,8 @@ def test_a_shortcut_gives_the_outputs_of_separate_fits(name, common, classes):
 
     def built():
         return [
-            family.build(common | params, Shape(150, 4, classes), 0, []) for params in SHARED[name]
+            family.build(common | params, Shape(150, 4, classes), 0).estimator
+            for params in SHARED[name]
         ]
 
     separate = [output(problem.fit(one), problem.x_valid, classes) for one in built()]
@@ -133,8 +134,8 @@ def test_no_step_sees_a_validation_row_and_each_fold_is_prepared_once(monkeypatc
     seen, fit = [], Recipe.fit
 
     def spy(self, frame, context):
-        seen.append(frozenset(context.units))
-        assert frame.equals(DATA.frame[context.units])
+        seen.append(frozenset(context.groups))
+        assert frame.equals(DATA.frame[context.groups])
         return fit(self, frame, context)
 
     monkeypatch.setattr(Recipe, "fit", spy)
@@ -211,22 +212,21 @@ def test_a_large_table_races_on_a_sample_first():
     assert found.leaderboard.filter(model="dummy()")["folds"].item() == 0
 
 
-def test_without_openmp_scikit_learn_boosts_and_says_so(monkeypatch, tmp_path):
-    monkeypatch.setattr(boosting, "lightgbm", lambda: None)
-    data = replace(DATA, frame=DATA.frame.with_columns(empty=pl.lit(None, pl.Float64)))
-    found = searched(data, models={"boosting": {"n_estimators": [10, 20]}})
-    assert found.cv_score > 0.75
-    assert "OpenMP" in found.notes[0]
-    save_model(found.model, tmp_path / "m")
-    np.testing.assert_array_equal(
-        load_model(tmp_path / "m").predict(data.frame), found.model.predict(data.frame)
+def test_without_openmp_boosting_says_what_to_install(tmp_path, monkeypatch):
+    (tmp_path / "lightgbm.py").write_text(
+        "raise OSError('libgomp.so.1: cannot open shared object')"
     )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "lightgbm")
+    with pytest.raises(TabmillError, match="apt-get install libgomp1"):
+        searched(DATA, models={"boosting": {"n_estimators": 10}})
+    assert searched(DATA, models={"linear": {}}).cv_score > 0.75
 
 
 def test_a_large_svm_is_approximated_and_says_so():
     found = searched(dataset(churn(20_000)), models={"svm": {"kernel": "linear"}})
     assert found.cv_score > 0.8
-    assert "approximated" in found.notes[0]
+    assert "approximated" in found.notes[0].message
 
 
 def test_a_log_target_predicts_in_the_targets_units():
@@ -243,7 +243,7 @@ def test_intervals_cover_nine_in_ten_and_widen_with_the_noise():
     model = searched(data.take(np.arange(4000)), "rmse", models={"linear": {}}).model
     new = data.take(np.arange(4000, 8000))
     predicted = model.predict(new.frame)
-    reach = model.spread.half_width(new.frame, predicted)
+    reach = model.interval.half_width(new.frame, predicted)
     assert np.mean(np.abs(new.y - predicted) <= reach) == pytest.approx(0.9, abs=0.025)
     assert reach[x[4000:] > 0.8].mean() > 2.5 * reach[x[4000:] < 0.2].mean()
 
@@ -260,8 +260,10 @@ def test_threads_that_share_a_long_booster_predict_as_one_does():
 def test_a_stored_booster_predicts_as_lightgbm_does(classes):
     x = np.random.default_rng(0).normal(size=(300, 3))
     y = np.digitize(x[:, 0], [-0.5, 0.5][: classes - 1]) if classes else x[:, 0]
-    ours = FAMILIES["boosting"].build(
-        {"n_estimators": 320, "learning_rate": 0.01}, Shape(300, 3, classes), 0, []
+    ours = (
+        FAMILIES["boosting"]
+        .build({"n_estimators": 320, "learning_rate": 0.01}, Shape(300, 3, classes), 0)
+        .estimator
     )
     kind = lightgbm.LGBMClassifier if classes else lightgbm.LGBMRegressor
     theirs = kind(n_estimators=320, learning_rate=0.01, min_data_in_bin=1, n_jobs=1, verbose=-1)

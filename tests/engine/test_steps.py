@@ -12,9 +12,9 @@ from sklearn.impute import SimpleImputer
 
 from tabmill.errors import TabmillError
 from tabmill.families.view import SCALED, View
+from tabmill.model.matrix import dense
 from tabmill.prepare import STEPS
 from tabmill.prepare.imbalance import rebalance
-from tabmill.prepare.matrix import dense
 from tabmill.prepare.recipe import Recipe
 from tabmill.prepare.step import Context
 
@@ -33,16 +33,14 @@ def frame(values):
     )
 
 
-def learn(name, options, train=X, y=Y, classes=3, view=BARE, notes=None):
+def prepared(name, options, train=X, y=Y, classes=3, view=BARE):
     train = frame(train)
-    context = Context(
-        np.resize(y, train.height),
-        classes,
-        np.arange(train.height),
-        0,
-        [] if notes is None else notes,
-    )
+    context = Context(np.resize(y, train.height), classes, np.arange(train.height))
     return Recipe(((name, STEPS[name](**options)),), view).fit(train, context)
+
+
+def learn(*args, **more):
+    return prepared(*args, **more)[:3]
 
 
 def applied(name, options, train=X, new=NEW, **more):
@@ -138,7 +136,7 @@ def test_rare_and_unseen_levels_share_a_column():
 
 def test_a_hundred_thousand_levels_stay_sparse():
     _, x, _ = learn("one_hot", {}, pl.DataFrame({"c": [f"v{i}" for i in range(100_000)]}))
-    assert (x.shape, x.nnz) == ((100_000, 100_000), 100_000)
+    assert (x.shape, len(x.data)) == ((100_000, 100_000), 100_000)
 
 
 def test_ordinal():
@@ -260,10 +258,9 @@ def test_selectors_find_the_two_drivers(name, options):
 def test_costly_steps_refuse_or_approximate():
     with pytest.raises(TabmillError, match="would make 46,375 columns"):
         learn("polynomial", {"degree": 30})
-    notes = []
-    _, x, _ = learn("kernel_pca", {}, rng.normal(size=(5000, 4)), notes=notes)
+    _, x, _, notes = prepared("kernel_pca", {}, rng.normal(size=(5000, 4)))
     assert x.shape == (5000, 10)
-    assert "Nystroem" in notes[0]
+    assert "Nystroem" in notes[0].message
 
 
 @pytest.mark.parametrize(("method", "size"), [("upsample", 85), ("downsample", 5), ("smote", 85)])
@@ -283,3 +280,9 @@ def test_class_weights():
     np.testing.assert_allclose(
         rebalance("class_weight", X, Y, 0)[2], compute_sample_weight("balanced", Y)
     )
+
+
+def test_lda_gives_a_constant_column_no_weight():
+    constant = np.column_stack([X[:, :3], np.full(len(X), np.log(5) / 2)])
+    preparation, x, _ = learn("lda", {}, constant)
+    np.testing.assert_allclose(preparation.apply(frame(constant + np.eye(4)[3])), x, atol=1e-9)

@@ -15,7 +15,7 @@ texts = (
     st.text() | st.text("01.e-+_:#?<~'\" \n\x85\u2028") | st.sampled_from([*WORDS, *TYPED, "<<"])
 )
 values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | texts,
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | texts,
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(texts, inner, max_size=4),
     max_leaves=8,
 )

@@ -62,15 +62,13 @@ def test_train_never_overwrites_an_edited_file():
     assert Path("pipelines/t.yaml").read_text() == text
 
 
-@pytest.mark.parametrize("blamed", ["", "pipelines/t.yaml: "])
-def test_a_mistyped_target_is_suggested_and_leaves_no_pipeline(blamed):
+def test_a_mistyped_target_is_suggested_and_leaves_no_pipeline():
     churn().write_csv("t.csv")
-    if blamed:
-        write(name="other")
     code, out, err = cli("train", "t.csv", "--target", "Churn")
     assert (code, out) == (1, "")
     assert (
-        err == f'error: {blamed}target "Churn" is not a column of t.csv. Did you mean "churned"?\n'
+        err == 'error: pipelines/t.yaml: target "Churn" is not a column of t.csv. '
+        'Did you mean "churned"?\n'
     )
     assert not Path("pipelines/t.yaml").exists()
 
@@ -78,12 +76,12 @@ def test_a_mistyped_target_is_suggested_and_leaves_no_pipeline(blamed):
 @pytest.mark.parametrize(
     ("rows", "target", "message"), [(6, "churned", "6 usable rows"), (600, "id", "600 classes")]
 )
-def test_a_table_past_a_limit_is_refused_before_anything_is_written(rows, target, message):
+def test_a_table_past_a_limit_is_refused_before_any_row_is_assigned(rows, target, message):
     churn(rows).write_csv("t.csv")
     code, _, err = cli("train", "t.csv", "--target", target)
     assert code == 1
     assert message in err
-    assert not Path(".tabmill").exists()
+    assert not Path(".tabmill/pipelines/t/splits").exists()
 
 
 @pytest.mark.parametrize(

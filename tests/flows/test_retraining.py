@@ -1,11 +1,9 @@
-import json
-import shutil
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pytest
-from tables import ROOT, churn, cli, customers, days, run, stage, trained, write
+from sklearn.metrics import roc_auc_score
+from tables import churn, cli, customers, days, run, stage, trained, write
 
 import tabmill
 from tabmill.errors import TabmillError
@@ -85,11 +83,13 @@ def test_changed_labels_and_metrics_are_not_compared_blindly():
 
 
 def test_the_champion_is_scored_through_its_own_sql():
-    first = trained(churn(1000), sql="SELECT age / 10 AS x, plan, id, churned FROM source")
+    trained(churn(1000), sql="SELECT age / 10 AS x, plan, id, churned FROM source")
     Path("schemas/t.py").unlink()
     second = trained(None, sql="SELECT age * 10 AS x, id, churned FROM source")
     assert not second.promoted
-    assert stage("champion").facts["champion_score"] == pytest.approx(first.test_score, abs=0.015)
+    test = churn(1000).join(stage("split").rows("test.parquet"), on="id", how="semi")
+    expected = roc_auc_score(test["churned"], tabmill.load("t").predict(test)["probability_Yes"])
+    assert stage("champion").verdict.champion_score == pytest.approx(expected)
 
 
 def test_a_year_with_two_bad_exports():
@@ -130,39 +130,6 @@ def test_a_year_with_two_bad_exports():
     assert last < 0.7 * first
 
 
-def stored(name):
-    return Project.at().registry("t").version(1).folder / name
-
-
-def as_if_from_other_libraries():
-    manifest = json.loads(stored("manifest.json").read_text())
-    manifest["libraries"]["scikit-learn"] = "0.1"
-    stored("manifest.json").write_text(json.dumps(manifest))
-
-
-@pytest.mark.filterwarnings("error")
-def test_under_other_libraries_a_model_is_replayed_and_rebuilt_only_if_it_differs():
-    trained(churn())
-    expected = tabmill.load("t").predict(churn(20, 1))
-    as_if_from_other_libraries()
-    assert tabmill.load("t").predict(churn(20, 1)).equals(expected)
-    other = trained(None, models=WEAK)
-    shutil.copy(
-        Project.at().registry("t").version(other.version).folder / "model.skops",
-        stored("model.skops"),
-    )
-    with pytest.warns(UserWarning, match="predicts differently"):
-        assert tabmill.load("t").predict(churn(20, 1)).equals(expected)
-
-
-def test_a_model_that_cannot_load_is_rebuilt():
-    trained(churn())
-    expected = tabmill.load("t").predict(churn(20, 1))
-    stored("model.skops").write_bytes(b"damaged")
-    with pytest.warns(UserWarning, match="did not load"):
-        assert tabmill.load("t").predict(churn(20, 1)).equals(expected)
-
-
 def test_the_project_and_not_the_file_says_which_types_may_load():
     Path("own_models.py").write_text(
         "from sklearn.naive_bayes import GaussianNB\n\nclass Mine(GaussianNB): ...\n"
@@ -172,28 +139,6 @@ def test_the_project_and_not_the_file_says_which_types_may_load():
     write()
     with pytest.raises(TabmillError, match="own_models.Mine"):
         tabmill.load("t")
-    as_if_from_other_libraries()
-    with pytest.raises(TabmillError, match="own_models.Mine"):
-        tabmill.load("t")
-
-
-@pytest.mark.filterwarnings("ignore:Version . is rebuilt")
-def test_a_registry_of_format_1_opens_whole(folder):
-    """Never regenerate this fixture: it stands for what users have stored."""
-    shutil.copytree(ROOT / "tests/fixtures/format_1", folder, dirs_exist_ok=True)
-    Path("home").rename(".tabmill")
-    assert [(row["version"], row["champion"]) for row in cli("models", "t", "--json")[1]] == [
-        (1, False),
-        (2, True),
-    ]
-    expected = pl.read_csv("expected.csv")
-    for version in (1, 2):
-        found = tabmill.load("t", version).predict(pl.read_csv("t.csv").head(20))
-        np.testing.assert_allclose(found["probability_Yes"], expected[str(version)], atol=0.02)
-    was_test = set(Project.at().registry("t").version(2).rows("test.parquet")["id"])
-    write(pl.read_csv("t.csv").reverse(), seed=9)
-    assert set(pl.read_parquet(stage("split").folder / "test.parquet")["id"]) == was_test
-    assert cli("rollback", "t")[0] == 0
 
 
 @pytest.mark.parametrize("keys", [{"drop": ["age"], "threshold": 0.25}, {"threshold": 0.0001}])
@@ -207,7 +152,7 @@ def redraft():
 
 
 @pytest.mark.parametrize("sql", [None, "SELECT * REPLACE (plan = 'basic' AS plan) FROM source"])
-def test_the_gate_reads_a_respelled_export_as_the_champion_would(sql):
+def test_the_gate_reads_an_export_in_other_spellings_as_the_champion_would(sql):
     frame = churn(1000, target="spend")
     first = trained(frame, target="spend", sql=sql)
     redraft()

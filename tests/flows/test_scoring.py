@@ -111,16 +111,16 @@ def test_every_metric_and_prediction_uses_the_threshold(model):
     assert ((found["probability_Yes"] > 0.3) == (found["prediction"] == "Yes")).all()
     assert found["probability_Yes"].is_between(0.3, 0.5).any()
     evaluation = stage("evaluation")
-    assert evaluation.facts["f1"] == pytest.approx(
+    assert evaluation.scores["f1"] == pytest.approx(
         f1_score(test["churned"], found["prediction"], pos_label="Yes")
     )
-    assert "threshold 0.30" in evaluation.figures["ROC curve"]
+    assert "threshold 0.30" in evaluation.quality_figures["ROC curve"]
 
 
 @pytest.mark.parametrize("target", ["churned", "tier", "spend"])
 def test_importance_and_explanations_of_a_blend_find_the_drivers(folder, target):
     trained(churn(500, target=target), target=target, models="auto")
-    assert stage("evaluation").tables["Importance"]["column"][:2].to_list() == ["age", "plan"]
+    assert stage("evaluation").importance["column"][:2].to_list() == ["age", "plan"]
     found, _ = scored(NEW.with_columns(age=65.0), "--explain")
     assert (found["reason_1"] == "age").mean() > 0.9
     assert (found["effect_1"] > 0).all()
@@ -138,10 +138,10 @@ def test_each_incoming_file_is_scored_once_with_drift_and_a_live_score(model, pr
         os.utime(file, (1, 1))
     drift = stage("drift")
     assert 'Drift in "noise"' in drift.checks[0].message
-    assert drift.facts["live_score"] > 0.75
+    assert drift.live_score > 0.75
     [output] = project.glob(".tabmill/pipelines/t/predictions/*.csv")
     assert pl.read_csv(output).height == 1000
     os.utime("incoming/a.csv", (2, 2))
     again = stage("predictions")
-    assert again.facts["files"] == 0
+    assert again.files == ()
     assert "broken.csv" in again.checks[0].message

@@ -78,7 +78,7 @@ def test_groups_share_a_side_and_are_no_feature():
     train, test = sides(frame, split={"group": "shop"})
     assert not set(train["shop"]) & set(test["shop"])
     assert test["shop"].n_unique() == 8
-    assert "shop" not in stage("split").state["features"]
+    assert "shop" not in stage("split").features
 
 
 def test_a_time_split_moves_forward():
@@ -103,7 +103,7 @@ def test_a_sample_keeps_a_rare_class(monkeypatch):
     train, _ = sides(frame)
     assert train.height < 2500
     assert train["churned"].sum() == 40
-    assert any("seeded sample" in note for note in stage("split").notes)
+    assert any("seeded sample" in note.message for note in stage("split").notes)
 
 
 def noise(rows, **columns):

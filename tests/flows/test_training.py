@@ -69,7 +69,7 @@ def test_awkward_names_train_and_score_as_themselves(sql):
     frame = churn(200).with_columns(pl.Series(name, rng.normal(size=200)) for name in names)
     frame = frame.with_columns(pl.col("churned").replace({"Yes": "<b>$y$", "No": "'n"}))
     found = trained(frame, sql=sql)
-    assert set(names) <= set(stage("split").state["features"])
+    assert set(names) <= set(stage("split").features)
     assert tabmill.load("t").predict(frame).columns == [
         "prediction",
         "probability_'n",
@@ -130,9 +130,9 @@ def test_labels_and_the_positive_class(yes, no, keys, positive):
 
 def test_keep_overrules_the_leak_screen():
     write(churn().with_columns(status=pl.col("churned") == "Yes"))
-    assert "status" in stage("split").state["excluded"]
+    assert "status" in stage("split").excluded
     write(keep="status")
-    assert "status" in stage("split").state["features"]
+    assert "status" in stage("split").features
 
 
 def test_rejected_rows_are_listed_with_line_column_value_and_rule():
@@ -142,8 +142,8 @@ def test_rejected_rows_are_listed_with_line_column_value_and_rule():
     )
     write(frame)
     result = stage("validated")
-    assert result.facts["rows"] == 396
-    assert pl.read_csv(result.facts["rejected rows"]).drop("file").rows() == [
+    assert result.rows == 396
+    assert pl.read_csv(result.rejects_file).drop("file").rows() == [
         (2, "age", "-4", "greater_than_or_equal_to(0)"),
         (3, "plan", "gold", "isin(['basic', 'plus', 'premium'])"),
         (5, "id", "C000002", "is unique"),
@@ -156,7 +156,7 @@ def test_uniqueness_holds_across_batches():
     churn(100).write_csv("a.csv")
     churn(100, 1, first_id=98).write_csv("b.csv")
     write(source="*.csv")
-    assert stage("validated").facts["rejected"] == 2
+    assert stage("validated").rejected == 2
 
 
 def test_a_drafted_contract_passes_next_months_rows():
@@ -164,8 +164,8 @@ def test_a_drafted_contract_passes_next_months_rows():
     stage("validated")
     write(changed(churn(3000, 1), plan=(0, "gold"), age=(1, None)).with_columns(new=1))
     result = stage("validated")
-    assert result.facts["rejected"] == 0
-    assert '"new"' in result.notes[0]
+    assert result.rejected == 0
+    assert '"new"' in result.notes[0].message
 
 
 @pytest.mark.parametrize(
@@ -298,7 +298,7 @@ def test_curves_tell_underfit_overfit_and_generalizes():
         ({"linear": {}}, "generalizes"),
     ]:
         write(frame, target="spend", models=models, learning_curve=True)
-        assert stage("learning_curve").facts["verdict"] == verdict
+        assert stage("learning_curve").verdict == verdict
 
 
 def test_scoring_needs_no_column_that_the_sql_only_excludes_and_notes_a_missing_key():
@@ -311,7 +311,7 @@ def test_a_wide_table_trains():
     x = np.random.default_rng(0).normal(size=(120, 300))
     frame = pl.DataFrame(x, [f"f{i}" for i in range(300)], orient="row")
     trained(frame.with_columns(churned=pl.col("f250") > 0), models={"tree": {"max_depth": 1}})
-    assert stage("evaluation").tables["Importance"]["column"][0] == "f250"
+    assert stage("evaluation").importance["column"][0] == "f250"
 
 
 @pytest.mark.parametrize(
@@ -333,7 +333,7 @@ def test_a_category_of_a_thousand_levels_becomes_a_few_columns():
     shop = np.random.default_rng(0).integers(1000, size=6000)
     frame = pl.DataFrame({"shop": [f"s{i}" for i in shop], "churned": shop % 2 == 0})
     found = trained(frame.with_columns(noise=np.random.default_rng(1).random(6000)))
-    assert stage("features").facts["columns"] == 3
+    assert stage("features").columns == 3
     assert found.test_score > 0.95
 
 

@@ -1,7 +1,7 @@
 """The command line. Results go to stdout; progress, warnings and errors go to stderr."""
 
 import errno
-import gc
+import importlib
 import os
 import sys
 import time
@@ -18,13 +18,10 @@ _NO_ROOM = ("No space left", "disk is full", "disk I/O error")
 
 def launch() -> NoReturn:
     """The `tabmill` command."""
-    # Imports make a million objects that all stay, and collecting among them costs half a second.
-    gc.set_threshold(700_000)
     code = main()
     if code == _INTERRUPTED:
         sys.stdout.flush()
         os._exit(code)  # Without waiting for the fits that are under way.
-    gc.freeze()
     sys.exit(code)
 
 
@@ -33,12 +30,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
     args.started = started
     try:
-        from tabmill.cli import commands, console  # After parsing, so that --help is instant.
-
+        # Only now, so that --help is instant and no command pays for another's libraries.
+        console, command = (
+            importlib.import_module(f"tabmill.cli.{name}") for name in ("console", args.module)
+        )
         with console.showing_progress():
-            return int(getattr(commands, args.command)(args) or 0)
+            return int(getattr(command, args.command)(args) or 0)
     except TabmillError as error:
         return _fail(str(error))
+    except ModuleNotFoundError as error:
+        return _fail(f"this needs {error.name}, which is not installed.")
     except KeyboardInterrupt:
         return _fail("interrupted. Nothing was left half-written.", _INTERRUPTED)
     except Exception as error:

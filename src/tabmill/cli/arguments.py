@@ -15,6 +15,7 @@ def parser() -> argparse.ArgumentParser:
 
     def command(name: str, about: str, *shared: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
+        sub.set_defaults(module=_MODULES.get(name, name))
         for option in shared:
             sub.add_argument(option, **_SHARED[option])
         return sub
@@ -54,8 +55,8 @@ def parser() -> argparse.ArgumentParser:
 
     predict = command(
         "predict",
-        "score new rows with the champion",
-        "name",
+        "score new rows with the champion, or with an exported model",
+        "model",
         "file",
         "--encoding",
         "--cluster",
@@ -70,6 +71,31 @@ def parser() -> argparse.ArgumentParser:
     )
     predict.add_argument(
         "--explain", action="store_true", help="add the columns that pushed each prediction most"
+    )
+
+    predict.add_argument(
+        "--with",
+        dest="sources",
+        type=_named_file,
+        action="append",
+        default=[],
+        metavar="NAME=FILE",
+        help="a side table for an exported model's SQL",
+    )
+    predict.add_argument(
+        "--trust",
+        action="append",
+        default=[],
+        metavar="CLASS",
+        help="a class of your own that an exported model may hold",
+    )
+
+    export = command("export", "write a model as one file that scores anywhere", "name", "--json")
+    export.add_argument(
+        "version", type=int, nargs="?", metavar="VERSION", help="by default, the champion"
+    )
+    export.add_argument(
+        "-o", "--output", required=True, metavar="FILE.tabmill", help="it is replaced"
     )
 
     inspect = command(
@@ -118,6 +144,13 @@ def _share_or_file(text: str) -> float | str:
         return text
 
 
+def _named_file(text: str) -> tuple[str, str]:
+    name, _, file = text.partition("=")
+    if not name or not file:
+        raise argparse.ArgumentTypeError("write it as NAME=FILE")
+    return name, file
+
+
 def _seconds(text: str) -> float:
     if not 0 < float(text) < float("inf"):
         raise argparse.ArgumentTypeError("it must be a number of seconds above 0")
@@ -132,8 +165,14 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+_MODULES = {
+    "run": "train",
+    **dict.fromkeys(["models", "promote", "rollback", "report"], "versions"),
+}
+"""The module of each command that shares one."""
 _SHARED: dict[str, dict[str, Any]] = {
     "name": {"metavar": "NAME", "help": "the pipeline"},
+    "model": {"metavar": "NAME|FILE.tabmill", "help": "a pipeline, or an exported model"},
     "file": {
         "metavar": "FILE",
         "help": "CSV, Parquet, JSON Lines, Excel, a database file, a glob or a URL",

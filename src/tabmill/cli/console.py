@@ -6,7 +6,6 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
@@ -14,9 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tabmill import progress
-
-if TYPE_CHECKING:
-    from tabmill.stages.summary import Summary
+from tabmill.notes import Note
 
 _out = Console(markup=False, highlight=False, emoji=False)
 _err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -29,8 +26,6 @@ _bar = Progress(
     transient=True,
     redirect_stdout=False,
 )
-_MOST_NOTES = 8
-_MOST_EXCLUDED = 6
 
 
 def _plain(value: object) -> str:
@@ -59,6 +54,10 @@ def warn(notes: Sequence[str], kind: str = "note", most: int | None = None) -> N
         _err.print(f"note: the report lists {len(notes) - most} more.")
 
 
+def tell(notes: Sequence[Note], kind: str = "note") -> None:
+    warn([note.message for note in notes], kind)
+
+
 def say_json(value: object) -> None:
     _clear()
     print(json.dumps(value, indent=2, allow_nan=False))
@@ -79,54 +78,6 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     for row in rows:
         grid.add_row(*(Text(_plain("" if cell is None else cell)) for cell in row))
     (_out if _out.is_terminal else Console(width=200)).print(grid)
-
-
-def summary(found: "Summary", report: str) -> None:
-    from tabmill.metrics import shown
-
-    warn(found.notes, most=_MOST_NOTES)
-    warn(found.warnings, "warning")
-    metric, (low, high) = found.metric, map(shown, found.test_interval)
-    test, cv, baseline = map(shown, (found.test_score, found.cv_score, found.baseline_score))
-    lines = [
-        ("rows", ", ".join(f"{count:,} {kind}" for kind, count in found.rows.items())),
-        ("excluded", _excluded(found.excluded)),
-        ("model", found.model),
-        (metric, f"{test} on the test rows (95% interval {low} to {high})"),
-        ("", f"{cv} cross-validated, {baseline} for the baseline"),
-        ("threshold", found.at_threshold),
-        *(("diagnosis", text) for text in found.diagnoses),
-        ("report", report),
-    ]
-    say(f"{found.pipeline}: {found.about}", "bold")
-    for label, text in lines:
-        if text:
-            say(f"  {label:<9} {text}", "bold" if label == metric else "")
-    say(found.reason, "green" if found.champion == found.version else "yellow")
-
-
-def _excluded(reasons: dict[str, str]) -> str:
-    if not reasons:
-        return ""
-    said = ", ".join(f"{name} ({why})" for name, why in list(reasons.items())[:_MOST_EXCLUDED])
-    if len(reasons) > _MOST_EXCLUDED:
-        said += f" and {len(reasons) - _MOST_EXCLUDED} more"
-    said += "; `keep: [NAME]` keeps one"
-    if any("identifier" in why for why in reasons.values()):
-        said += ", and `key: NAME` shows it beside predictions"
-    return said
-
-
-def versions(rows: Sequence[dict[str, Any]]) -> None:
-    from tabmill.metrics import shown
-
-    def cells(row: dict[str, Any]) -> list[object]:
-        mark, created = "champion" if row["champion"] else "", row["created"][:16].replace("T", " ")
-        scores = shown(row["cv_score"]), shown(row["test_score"])
-        return [row["version"], mark, created, row["metric"], *scores, row["gate"]]
-
-    header = ["version", "", "created (UTC)", "metric", "cv", "test", "the gate said"]
-    table(header, list(map(cells, rows)))
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """Holds a table to the pandera class in schemas/: each row to its rules, then the whole."""
 
+import ast
 import copy
-import operator
+import json
+import re
 import sys
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,24 +16,27 @@ from typing import Any
 import pandera.polars as pa
 import polars as pl
 
-from tabmill.errors import TabmillError
-from tabmill.table.formats import as_text, distinct
-
-FAILURES = pl.Schema(
-    {"index": pl.Int64, "column": pl.String, "value": pl.String, "rule": pl.String}
+from tabmill.contract.rules import (
+    FAILURES,
+    NO_FAILURES,
+    PLAIN_DTYPES,
+    TESTS,
+    broken,
+    plainly_kept,
+    typed,
 )
-_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
-    "greater_than_or_equal_to": operator.ge,
-    "greater_than": operator.gt,
-    "less_than_or_equal_to": operator.le,
-    "less_than": operator.lt,
-    "isin": lambda value, allowed: value in allowed,
-}
+from tabmill.errors import TabmillError
+from tabmill.files import fingerprint
+from tabmill.model.manifest import ColumnRules, Rules, ValueTest
+
+_STEADY = {"__future__", "pandera", "polars", "typing"}
 
 
 @dataclass(frozen=True)
 class Contract:
     schema: pa.DataFrameSchema
+    source: str = ""
+    """A digest of its file, if that always gives the same rules."""
 
     @classmethod
     def load(cls, path: Path) -> "Contract":
@@ -52,7 +58,7 @@ class Contract:
             raise TabmillError(f"{type(error).__name__}: {error}") from None
         if not schemas:
             raise TabmillError("it defines no class based on pandera.polars.DataFrameModel.")
-        return cls(schemas[-1])
+        return cls(schemas[-1], fingerprint(path) if _is_self_contained(path) else "")
 
     @property
     def required(self) -> list[str]:
@@ -67,40 +73,30 @@ class Contract:
 
     def for_scoring(self, columns: Iterable[str]) -> "Contract":
         """The rules that a row to score can be held to: those on the columns that a model reads."""
-        return Contract(self._narrowed(columns))
+        return Contract(self._narrowed(columns), self.source)
 
     def failures(self, batch: pl.DataFrame, training: bool = True) -> pl.DataFrame:
         """One row for each broken rule. Its index is null if the rule is about the whole batch."""
         present = set(batch.columns)
+        # pandera takes milliseconds a column, so it is asked only about those in doubt.
         suspects = [
             name
-            for name, rules in self._plain_rules.items()
-            if name in present and not (rules and rules.passed_by(batch.get_column(name)))
+            for name, (rules, in_code) in self._columns.items()
+            if name in present and (in_code or not plainly_kept(rules, batch.get_column(name)))
         ]
         if not suspects and not self.schema.checks:
-            return _NO_FAILURES
+            return NO_FAILURES
         schema = self._narrowed(suspects)
         # A check of the user's own may read any column.
-        alone = not schema.checks and all(self._plain_rules[name] for name in suspects)
-        typed, mistyped = _typed(batch.select(suspects) if alone else batch, schema)
+        alone = not schema.checks and not any(self._columns[name][1] for name in suspects)
+        cast, mistyped = _typed(batch.select(suspects) if alone else batch, schema)
         try:
-            schema.validate(typed, lazy=True)
+            schema.validate(cast, lazy=True)
         except pa.errors.SchemaErrors as found:
-            broken = [_explain(error, typed, training) for error in found.schema_errors]
-            again = pl.concat(broken).join(mistyped, on=["index", "column"], how="anti")
+            explained = [_explain(error, cast, training) for error in found.schema_errors]
+            again = pl.concat(explained).join(mistyped, on=["index", "column"], how="anti")
             mistyped = pl.concat([mistyped, again])
         return mistyped if training else mistyped.drop_nulls("index")
-
-    def problems(self, batch: pl.DataFrame) -> pl.Series | None:
-        """For rows to score: each one's first broken rule in words, or None if all are sound."""
-        broken = self.failures(batch, training=False)
-        if broken.is_empty():
-            return None
-        first = broken.unique("index", keep="first", maintain_order=True)
-        value = pl.col("value").fill_null("a missing value")
-        said = first.select(pl.format("{}: {} breaks the rule {}", "column", value, "rule"))
-        blank = pl.repeat(None, batch.height, dtype=pl.String, eager=True)
-        return blank.scatter(first["index"], said.to_series())
 
     def table_failures(self, table: pl.LazyFrame) -> list[str]:
         """What is wrong with columns as a whole, by the `max_missing` and `usual` metadata."""
@@ -127,6 +123,16 @@ class Contract:
             if count > max(5, rows * (setting if key == "max_missing" else 0.5))
         ]
 
+    @property
+    def rules(self) -> Rules:
+        in_code = [f"{name}: {rule}" for name, (_, own) in self._columns.items() for rule in own]
+        columns = {name: rules for name, (rules, _) in self._columns.items()}
+        return Rules(columns, [*in_code, *map(_wording, self.schema.checks)], self.source)
+
+    @cached_property
+    def _columns(self) -> dict[str, tuple[ColumnRules, list[str]]]:
+        return {name: _plain_part(column) for name, column in self.schema.columns.items()}
+
     def _narrowed(self, names: Iterable[str]) -> pa.DataFrameSchema:
         """The rules on these columns that one row can keep or break by itself."""
         known = self.schema.columns
@@ -135,92 +141,82 @@ class Contract:
             column.unique = column.required = column.coerce = False
         return pa.DataFrameSchema(columns, checks=self.schema.checks, name=self.schema.name)
 
-    @cached_property
-    def _plain_rules(self) -> "dict[str, _PlainRules | None]":
-        return {name: _PlainRules.of(column) for name, column in self.schema.columns.items()}
-
-
-@dataclass(frozen=True)
-class _PlainRules:
-    """A column's type, bounds and levels, which a glance at a few values can confirm.
-
-    pandera takes milliseconds a column, which would be most of the time to score one row or to
-    check a wide table. It is asked only about the columns that this glance does not clear.
-    """
-
-    dtypes: tuple[pl.DataType, ...]
-    nullable: bool
-    tests: list[tuple[Callable[[Any, Any], bool], Any]]
-    every_value: bool
-
-    @classmethod
-    def of(cls, column: pa.Column) -> "_PlainRules | None":
-        names = [check.name for check in column.checks]
-        if column.dtype is None or not set(names) <= _COMPARISONS.keys():
-            return None
-        dtype = column.dtype.type
-        tests = [(_COMPARISONS[c.name], next(iter(c.statistics.values()))) for c in column.checks]
-        dtypes = (dtype, pl.Int64()) if dtype.is_float() else (dtype,)
-        return cls(dtypes, column.nullable, tests, "isin" in names)
-
-    def passed_by(self, cells: pl.Series) -> bool:
-        if cells.dtype not in self.dtypes or (not self.nullable and cells.null_count()):
-            return False
-        if not self.tests:
-            return True
-        values = distinct(cells) if self.every_value else {cells.min(), cells.max()} - {None}
-        return all(test(value, bound) for test, bound in self.tests for value in values)
-
-
-def _typed(batch: pl.DataFrame, schema: pa.DataFrameSchema) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A copy in the contract's types, and the cells that do not fit those types."""
-    casts, failures = [], [_NO_FAILURES]
-    for name, column in schema.columns.items():
-        if column.dtype is None or batch[name].dtype == column.dtype.type:
-            continue
-        cells, dtype = batch[name], column.dtype.type
-        cast = _cast(cells, dtype)
-        unfit = cast.is_null() & cells.is_not_null()
-        if cells.dtype.is_float() and dtype.is_integer():
-            unfit |= (cast != cells).fill_null(False)
-        casts.append(cast)
-        failures.append(_failures(unfit, cells, f"is of type {dtype}"))
-    return batch.with_columns(casts), pl.concat(failures)
-
-
-_NO_FAILURES = pl.DataFrame(schema=FAILURES)
-
-
-def _cast(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
-    if dtype == pl.String:
-        return as_text(cells)
-    if cells.dtype == pl.String and dtype.is_temporal():
-        return cells.str.to_datetime("%Y-%m-%d", strict=False).cast(dtype)
-    if cells.dtype == pl.String and dtype == pl.Boolean:
-        return cells.replace_strict(
-            {"true": True, "false": False}, default=None, return_dtype=dtype
-        )
-    return cells.cast(dtype, strict=False)
-
-
-def _failures(broken: pl.Series, values: pl.Series, rule: str) -> pl.DataFrame:
-    return pl.DataFrame(
-        {"index": broken.arg_true(), "value": as_text(values.filter(broken))}
-    ).select(
-        pl.col("index").cast(pl.Int64), column=pl.lit(values.name), value="value", rule=pl.lit(rule)
-    )
-
 
 def _explain(error: pa.errors.SchemaError, batch: pl.DataFrame, training: bool) -> pl.DataFrame:
     check, name = error.check, error.schema.name
-    rule = check if isinstance(check, str) else str(check.error or check.name)
+    rule = check if isinstance(check, str) else _wording(check)
     passed = error.check_output
     if passed is None:
         if not training:  # A check across columns may need the target.
-            return _NO_FAILURES
+            return NO_FAILURES
         raise TabmillError(f'the contract\'s check "{rule}" could not run: {error.failure_cases}')
     passed = passed.lazy().collect()["check_output"]
     if len(passed) != batch.height:
         return pl.DataFrame([(None, name, None, rule)], FAILURES, orient="row")
     values = batch[name] if name in batch else pl.repeat(None, batch.height, eager=True).alias("")
-    return _failures(~passed.fill_null(True), values, rule)
+    return broken(~passed.fill_null(True), values, rule)
+
+
+def _wording(check: pa.Check) -> str:
+    return str(check.error or check.name)
+
+
+def _plain_part(column: pa.Column) -> tuple[ColumnRules, list[str]]:
+    """A column's plain rules, and the wording of its others."""
+    dtype = None if column.dtype is None else str(column.dtype.type)
+    if dtype is not None and dtype not in PLAIN_DTYPES:
+        in_code = [f"is of type {dtype}", *map(_wording, column.checks)]
+        return ColumnRules(None, column.nullable, []), in_code
+    tests = [(check, dtype and _plain_test(check, PLAIN_DTYPES[dtype])) for check in column.checks]
+    rules = ColumnRules(dtype, column.nullable, [test for _, test in tests if test])
+    return rules, [_wording(check) for check, test in tests if not test]
+
+
+def _plain_test(check: pa.Check, dtype: pl.DataType) -> ValueTest | None:
+    if (
+        check.name not in TESTS
+        or not check.statistics
+        or not check.ignore_na
+        or check.raise_warning
+    ):
+        return None
+    given = check.statistics
+    if check.name == "str_length":
+        given = dict.fromkeys(["min_value", "max_value", "exact_value"]) | given
+    try:
+        arguments = json.loads(json.dumps([*given.values()], default=_as_json))
+        test = ValueTest(check.name, arguments, _wording(check))
+        # pandera says best what is wrong with a bound of another type than its column.
+        plainly_kept(ColumnRules(str(dtype), True, [test]), pl.Series([1]).cast(dtype))
+    except (TypeError, ValueError, pl.exceptions.PolarsError):
+        return None
+    return test
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, date):
+        return value.isoformat()
+    return value.pattern if isinstance(value, re.Pattern) else sorted(value)
+
+
+def _is_self_contained(path: Path) -> bool:
+    """Whether the file takes nothing from the clock, the environment or another file."""
+    return all(
+        {alias.name.partition(".")[0] for alias in node.names} <= _STEADY
+        if isinstance(node, ast.Import)
+        else (node.module or "").partition(".")[0] in _STEADY
+        if isinstance(node, ast.ImportFrom)
+        else not isinstance(node, ast.Call) or ast.unparse(node.func).endswith("Field")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+    )
+
+
+def _typed(batch: pl.DataFrame, schema: pa.DataFrameSchema) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A copy in the contract's types, and the cells that do not fit those types."""
+    casts = [
+        typed(batch[name], column.dtype.type)
+        for name, column in schema.columns.items()
+        if column.dtype is not None
+    ]
+    mistyped = pl.concat([NO_FAILURES, *(failures for _, failures in casts)])
+    return batch.with_columns(values for values, _ in casts), mistyped

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tabmill.contract.schema import FAILURES, Contract
+from tabmill.contract.rules import FAILURES
+from tabmill.contract.schema import Contract
 from tabmill.table.hashes import first_of_each, row_hashes
 from tabmill.table.parts import FILE, LINE, PROBLEM, Table
 from tabmill.write.files import CsvWriter

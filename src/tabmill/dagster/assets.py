@@ -10,8 +10,8 @@ import dagster as dg
 from pydantic import Field
 
 from tabmill.dagster.metadata import check_result, materialization, safe_name
-from tabmill.engine.graph import STAGES, open_run
-from tabmill.engine.run import Overrides, Stage
+from tabmill.engine.graph import Stage, parents, stages_of
+from tabmill.engine.run import Overrides, Run
 from tabmill.errors import TabmillError
 from tabmill.project.pipeline import Pipeline
 from tabmill.project.project import Project
@@ -35,23 +35,21 @@ def asset_key(name: str, stage: str) -> dg.AssetKey:
 def pipeline_assets(
     project: Project, name: str, pipeline: Pipeline, upstream: Sequence[str] = ()
 ) -> list[dg.AssetsDefinition]:
-    stages = [stage for stage in STAGES.values() if stage.wanted(pipeline)]
-    wanted = {stage.name for stage in stages}
     return [
         _asset(
             project,
             name,
             stage,
-            [asset_key(name, above) for above in stage.upstream if above in wanted]
+            [asset_key(name, above) for above in parents(stage, pipeline)]
             or [dg.AssetKey.from_user_string(key) for key in upstream],
             _freshness(pipeline) if stage.name == "champion" else None,
         )
-        for stage in stages
+        for stage in stages_of(pipeline)
     ]
 
 
 # Assets in one process share their run, and with it the loaded model.
-shared_run = lru_cache(maxsize=1)(open_run)
+shared_run = lru_cache(maxsize=1)(Run)
 
 
 def _asset(
@@ -95,17 +93,6 @@ def _asset(
 
 def _freshness(pipeline: Pipeline) -> dg.FreshnessPolicy:
     """Late if the gate has not run for two of the schedule's gaps; without one, for 90 days."""
-    window = timedelta(days=90)
-    if pipeline.schedule:
-        shorthand = {
-            "@hourly": "0 * * * *",
-            "@daily": "0 0 * * *",
-            "@weekly": "0 0 * * 0",
-            "@monthly": "0 0 1 * *",
-        }
-        _, hour, day, month, weekday = shorthand.get(
-            pipeline.schedule.cron, pipeline.schedule.cron
-        ).split()
-        gaps = [(month, 366 * 24), (day, 31 * 24), (weekday, 7 * 24), (hour, 24), ("", 1)]
-        window = 2 * timedelta(hours=next(hours for field, hours in gaps if field != "*"))
+    schedule = pipeline.schedule
+    window = 2 * max(schedule.longest_gap, timedelta(hours=1)) if schedule else timedelta(days=90)
     return dg.FreshnessPolicy.time_window(fail_window=window, warn_window=0.6 * window)

@@ -2,21 +2,22 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
 from tabmill.dagster.assets import RESOURCE, asset_key
 from tabmill.dagster.metadata import safe_name
-from tabmill.engine.graph import STAGES
+from tabmill.engine.graph import SCORING, stages_of
 from tabmill.errors import TabmillError
 from tabmill.files import fingerprint
 from tabmill.project.pipeline import Pipeline
 from tabmill.project.project import Project
+from tabmill.read.settling import settled, stamps
 from tabmill.stages.drift import ALARM
 from tabmill.stages.inbox import Inbox
-from tabmill.stages.raw import LAST_READ, source_signature
-from tabmill.stages.summary import SCORING
+from tabmill.stages.raw import LAST_READ, source_stamps
 
 _TICK_SECONDS = 15
 """A file counts as whole once two ticks in a row find it unchanged."""
@@ -28,7 +29,7 @@ def train_job_name(name: str) -> str:
 
 
 def automation(project: Project, name: str, pipeline: Pipeline) -> dg.Definitions:
-    stem, stages = safe_name(name), [s.name for s in STAGES.values() if s.wanted(pipeline)]
+    stem, stages = safe_name(name), [stage.name for stage in stages_of(pipeline)]
     train = _job(train_job_name(name), name, stages, "Read, validate, train, judge and score.")
     jobs, schedules, sensors = [train], [], []
     if pipeline.schedule:
@@ -74,13 +75,13 @@ def _retrain_sensor(
             return
         if "change" in pipeline.retrain_on:
             try:
-                signature = source_signature(list(pipeline.sources.values()), project.root)
+                now = source_stamps(pipeline, project.root)
             except TabmillError as error:
                 yield dg.SkipReason(str(error))
                 return
-            if signature == context.cursor and signature != last_read.read_text():
-                yield dg.RunRequest(run_key=f"change {signature}")
-            context.update_cursor(signature)
+            still = len(_settled_since_last_tick(context, now)) == len(now)
+            if still and json.dumps(now) != last_read.read_text():
+                yield dg.RunRequest(run_key=f"change {fingerprint(now)}")
         if "drift" in pipeline.retrain_on and alarm.exists():
             yield dg.RunRequest(run_key=f"drift {alarm.read_text()}")
 
@@ -96,17 +97,23 @@ def _score_sensor(project: Project, name: str, pipeline: Pipeline, job: Any) -> 
     )
     def new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Scores each new file once it has stopped changing."""
-        inbox = Inbox(project, name, pipeline.score)
-        waiting = {inbox.mark(file): str(file) for file in inbox.waiting()}
-        settled = sorted(waiting.keys() & set(json.loads(context.cursor or "[]")))
-        context.update_cursor(json.dumps(list(waiting)))
-        if not settled or project.registry(name).champion is None:
+        waiting = stamps(Inbox(project, name, pipeline.score).waiting())
+        files = list(map(str, _settled_since_last_tick(context, waiting)))
+        if not files or project.registry(name).champion is None:
             return dg.SkipReason(
-                "There is no champion yet." if settled else "No new file has settled."
+                "There is no champion yet." if files else "No new file has settled."
             )
-        config = {
-            "resources": {RESOURCE: {"config": {"files": [waiting[mark] for mark in settled]}}}
-        }
-        return dg.RunRequest(run_key=fingerprint(settled), run_config=config)
+        config = {"resources": {RESOURCE: {"config": {"files": files}}}}
+        return dg.RunRequest(
+            run_key=fingerprint([waiting[file] for file in files]), run_config=config
+        )
 
     return new_files
+
+
+def _settled_since_last_tick(
+    context: dg.SensorEvaluationContext, now: dict[str, str]
+) -> list[Path]:
+    cursor = context.cursor or ""
+    context.update_cursor(json.dumps(now))
+    return settled(json.loads(cursor) if cursor.startswith("{") else {}, now)

@@ -13,6 +13,7 @@ import dagster as dg
 from tabmill.dagster.assets import RESOURCE, RunOptions, pipeline_assets
 from tabmill.dagster.automation import automation
 from tabmill.errors import TabmillError, suggest
+from tabmill.project.pipeline import read_pipeline
 from tabmill.project.project import Project
 
 _OPTIONS = RunOptions()
@@ -38,7 +39,7 @@ def build_definitions(
             )
     parts = [dg.Definitions(resources={RESOURCE: _OPTIONS}, executor=executor)]
     for name in names:
-        pipeline = place.pipeline(name)
+        pipeline = read_pipeline(place, name)
         assets = pipeline_assets(place, name, pipeline, (upstream or {}).get(name, ()))
         parts += [dg.Definitions(assets=assets), automation(place, name, pipeline)]
     return dg.Definitions.merge(*parts) if len(parts) > 1 else parts[0]

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import NoReturn
 
 import dagster as dg
-from filelock import FileLock
 
 from tabmill.dagster.assets import RESOURCE, shared_run
 from tabmill.dagster.automation import train_job_name
 from tabmill.dagster.definitions import build_definitions
 from tabmill.engine.run import Overrides, Run
-from tabmill.files import publishing
+from tabmill.files import locked, publishing
 from tabmill.project.project import Project
 
 _SETTINGS = """\
@@ -36,7 +35,7 @@ def dagster_home(project: Project) -> Path:
     home = project.home / "dagster"
     if not home.exists():
         project.make_home()
-        with FileLock(project.home / "dagster.lock"):
+        with locked(project.home / "dagster.lock"):
             if not home.exists():
                 # Made whole before it is named: a kill midway would leave half-made tables.
                 with publishing(home) as draft:
@@ -79,7 +78,7 @@ def execute(
     run = shared_run(project, name, run_id, overrides)
     job = build_definitions(project, [name]).resolve_job_def(train_job_name(name))
     if started:
-        run.begin(started)
+        run.started = started
     options = {key: value for key, value in asdict(overrides).items() if value}
     config = {
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},

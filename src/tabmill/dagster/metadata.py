@@ -13,20 +13,21 @@ _MOST_ROWS = 50
 
 
 def materialization(result: Result, blocking: bool) -> dg.MaterializeResult[None]:
+    display = result.display()
     metadata: dict[str, Any] = {
         "dagster/row_count" if name == "rows" else name: value
-        for name, value in result.facts.items()
+        for name, value in display.facts.items()
         if value is not None
     }
     metadata["dagster/uri"] = result.folder.as_uri()
-    if result.schema:
-        columns = [dg.TableColumn(name, kind) for name, kind in list(result.schema.items())[:500]]
+    if display.schema:
+        columns = [dg.TableColumn(name, kind) for name, kind in list(display.schema.items())[:500]]
         metadata["dagster/column_schema"] = dg.TableSchema(columns)
     if result.notes:
-        metadata["notes"] = _table(pl.DataFrame({"note": result.notes}))
-    metadata |= {title: _table(table) for title, table in result.tables.items() if table.height}
-    if result.figures:  # In one value, so that one click shows them all.
-        metadata = {"figures": images(*result.figures.values())} | metadata
+        metadata["notes"] = _table(pl.DataFrame(result.notes).select("message", "column", "code"))
+    metadata |= {title: _table(table) for title, table in display.tables.items() if table.height}
+    if display.figures:  # In one value, so that one click shows them all.
+        metadata = {"figures": images(*display.figures.values())} | metadata
     return dg.MaterializeResult(
         metadata=metadata,
         data_version=dg.DataVersion(result.fingerprint),

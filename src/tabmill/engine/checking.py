@@ -4,12 +4,12 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from tabmill.engine.graph import open_run
+from tabmill.engine.run import Run
 from tabmill.errors import TabmillError, naming
+from tabmill.project.pipeline import read_pipeline
 from tabmill.project.project import Project
 from tabmill.search.grid import try_candidates
 from tabmill.sql.query import check_syntax
-from tabmill.stages.split import dataset
 
 
 def problems(project: Project, name: str) -> list[str]:
@@ -17,14 +17,14 @@ def problems(project: Project, name: str) -> list[str]:
     with tempfile.TemporaryDirectory(prefix="tabmill-check-") as home:
         scratch = replace(project, home=Path(home), read_only=True)
         try:
-            project.pipeline(name)
+            read_pipeline(project, name)
             if (sql := project.sql(name)) is not None:
                 with naming(project.label(project.sql_file(name))):
                     check_syntax(sql)
-            run = open_run(scratch, name)
+            run = Run(scratch, name)
             run.result("features")
-            with run.blaming():
-                try_candidates(dataset(run.result("split")), run.pipeline)
+            with run.job.blaming():
+                try_candidates(run.result("split").train, run.job.pipeline)
         except TabmillError as error:
             return [str(error).replace(f"; see {scratch.folder(name) / 'rejected.csv'}", "")]
     return []

@@ -7,19 +7,12 @@ import numpy as np
 import polars as pl
 
 from tabmill.metrics import METRICS, Metric
-from tabmill.metrics.counting import predicted_classes
 from tabmill.model.fitted import Model
 from tabmill.table.stride import stride
 
 _PREDICTIONS = 12_000
 """Rows that importance may predict in all, over every column."""
 _MOST_COLUMNS = 120
-_REASONS = 3
-
-
-def _predict_each(model: Model, frames: list[pl.DataFrame]) -> list[np.ndarray]:
-    """All in one call, because each call has a fixed cost for every member."""
-    return np.split(model.predict_on_all_cores(pl.concat(frames, rechunk=True)), len(frames))
 
 
 def importance(model: Model, frame: pl.DataFrame, y: np.ndarray, metric: Metric) -> pl.DataFrame:
@@ -36,7 +29,7 @@ def importance(model: Model, frame: pl.DataFrame, y: np.ndarray, metric: Metric)
         metric = METRICS["log_loss"]  # Counts of classes move in steps too coarse to rank by.
     shuffled = [frame.with_columns(frame[name][order]) for name in names]
     whole, *errors = (
-        metric.error(metric.score(y, out)) for out in _predict_each(model, [frame, *shuffled])
+        metric.error(metric.score(y, out)) for out in model.predict_each([frame, *shuffled])
     )
     column = f"loss in {metric.name}"
     return pl.DataFrame({"column": names, column: np.array(errors) - whole}).sort(
@@ -70,7 +63,7 @@ def partial_dependence(model: Model, frame: pl.DataFrame, names: list[str]) -> I
         for grid in grids
         for i in range(len(grid))
     ]
-    means = iter(_predict_each(model, variants) if variants else [])
+    means = iter(model.predict_each(variants) if variants else [])
     for grid in grids:
         yield Dependence(grid.name, grid, np.array([next(means).mean(axis=0) for _ in grid]))
 
@@ -84,37 +77,3 @@ def _grid(column: pl.Series) -> pl.Series:
         return counts.filter(pl.col("count") > 2)["value"].head(7).alias(column.name)
     places = (np.linspace(0.03, 0.97, 10) * len(values)).astype(int)
     return values.sort().gather(places).unique(maintain_order=True) if len(values) else values
-
-
-def reasons(model: Model, frame: pl.DataFrame, background: pl.DataFrame) -> pl.DataFrame:
-    """Each row's strongest columns: its prediction less the mean with other rows' values there.
-
-    For two classes the effect is on the positive one, and for more on the predicted one.
-    """
-    count = min(_REASONS, frame.width)
-    step = max(1, 200_000 // (frame.width * background.height))
-    chunks = [_effects(model, chunk, background) for chunk in frame.iter_slices(step)]
-    effects = np.concatenate(chunks) if chunks else np.empty((0, frame.width))
-    strongest = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
-    columns = {}
-    for rank in range(count):
-        columns[f"reason_{rank + 1}"] = pl.Series(frame.columns).gather(strongest[:, rank])
-        columns[f"effect_{rank + 1}"] = pl.Series(
-            effects[np.arange(len(effects)), strongest[:, rank]]
-        )
-    return pl.DataFrame(columns)
-
-
-def _effects(model: Model, frame: pl.DataFrame, background: pl.DataFrame) -> np.ndarray:
-    rows, draws = frame.height, background.height
-    repeated = frame[np.repeat(np.arange(rows), draws)]
-    others = background[np.tile(np.arange(draws), rows)]
-    variants = [repeated.with_columns(others[c.name].cast(c.dtype)) for c in frame]
-    own = model.predict(frame)
-    without = np.stack(
-        [out.reshape(rows, draws, -1).mean(axis=1) for out in _predict_each(model, variants)],
-        axis=1,
-    )
-    effects = own.reshape(rows, 1, -1) - without
-    shown = predicted_classes(own, model.threshold) if model.classes > 2 else np.full(rows, -1)
-    return np.asarray(effects[np.arange(rows), :, shown])

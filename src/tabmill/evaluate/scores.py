@@ -35,32 +35,34 @@ def dummy(baseline: list[float], rows: int) -> Scored:
     return Scored(np.tile(baseline, (rows, 1)) if len(baseline) > 1 else np.full(rows, baseline[0]))
 
 
-def resamples(units: np.ndarray) -> Iterator[np.ndarray]:
-    """Bootstrap samples of whole units, because a group's rows are not separate evidence."""
-    _, unit = np.unique(units, return_inverse=True)
-    rng, count = np.random.default_rng(0), unit.max() + 1
-    for _ in range(int(np.clip(_RESAMPLED_CELLS // len(unit), 40, _RESAMPLES))):
+def resamples(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """Bootstrap samples of whole groups, because a group's rows are not separate evidence."""
+    _, group = np.unique(groups, return_inverse=True)
+    rng, count = np.random.default_rng(0), group.max() + 1
+    for _ in range(int(np.clip(_RESAMPLED_CELLS // len(group), 40, _RESAMPLES))):
         drawn = np.bincount(rng.integers(count, size=count), minlength=count)
-        yield np.repeat(np.arange(len(unit)), drawn[unit])
+        yield np.repeat(np.arange(len(group)), drawn[group])
 
 
 def interval(
-    metric: Metric, y: np.ndarray, scored: Scored, units: np.ndarray
+    metric: Metric, y: np.ndarray, scored: Scored, groups: np.ndarray
 ) -> tuple[float, float]:
     """The middle 95% of the score over bootstrap samples."""
-    scores = np.array([scored.score(metric, y, rows) for rows in resamples(units)])
+    scores = np.array([scored.score(metric, y, rows) for rows in resamples(groups)])
     if np.isnan(scores).all():
         return float("nan"), float("nan")
     low, high = np.nanquantile(scores, [0.025, 0.975])
     return float(low), float(high)
 
 
-def loss_bound(metric: Metric, y: np.ndarray, new: Scored, old: Scored, units: np.ndarray) -> float:
+def loss_bound(
+    metric: Metric, y: np.ndarray, new: Scored, old: Scored, groups: np.ndarray
+) -> float:
     """With 95% confidence, the new model's error exceeds the old one's by no more than this."""
     losses = np.array(
         [
             metric.error(new.score(metric, y, rows)) - metric.error(old.score(metric, y, rows))
-            for rows in resamples(units)
+            for rows in resamples(groups)
         ]
     )
     return float(np.nanquantile(losses, 0.95)) if not np.isnan(losses).all() else float("inf")

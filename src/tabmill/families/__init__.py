@@ -4,8 +4,8 @@ from sklearn.base import is_classifier, is_regressor
 
 from tabmill.errors import TabmillError, suggest
 from tabmill.families import boosting, ensembles, linear, neighbours, network, svm, trees
-from tabmill.families.custom import import_class
 from tabmill.families.family import Family
+from tabmill.model.scikit import import_class
 
 FAMILIES: dict[str, Family] = {
     "linear": linear.LINEAR,

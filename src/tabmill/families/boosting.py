@@ -1,28 +1,39 @@
-"""Gradient boosting by LightGBM, or by scikit-learn where LightGBM cannot load."""
+"""Gradient boosting by LightGBM."""
 
-import functools
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+from tabmill.convert.boosting import LOGARITHMIC
+from tabmill.errors import TabmillError, suggest
 from tabmill.families.family import (
     Estimator,
     Family,
     Params,
     Problem,
-    Shape,
     Shortcut,
-    from_margins,
 )
 from tabmill.families.trees import size_cost
 from tabmill.families.view import RAW
 
+_LOSSES = {None: "l2", "squared_error": "l2", "absolute_error": "l1"} | {
+    name: name
+    for name in (
+        "l1",
+        "l2",
+        "mae",
+        "mse",
+        "rmse",
+        "huber",
+        "fair",
+        "quantile",
+        "mape",
+        *LOGARITHMIC,
+    )
+}
 _ALIASES = {
     "max_iter": "n_estimators",
     "num_leaves": "max_leaf_nodes",
@@ -30,23 +41,23 @@ _ALIASES = {
     "reg_lambda": "l2_regularization",
     "colsample_bytree": "max_features",
 }
-_TREES_AT_ONCE = 150
-_END = "end of trees\n"
-_STATISTICS = re.compile(r"\n(?:tree_sizes|split_gain|leaf_weight|leaf_count|internal_\w+)=.*")
 
 
-@functools.cache
-def lightgbm() -> Any:
+def _lightgbm() -> Any:
+    """Imported on first use, so that the other families work without OpenMP."""
     try:
         import lightgbm
-    except OSError:  # The system's OpenMP runtime is missing.
-        return None
+    except OSError:
+        raise TabmillError(
+            "LightGBM needs the OpenMP runtime. Install it with `apt-get install libgomp1`, "
+            "`dnf install libgomp` or, on macOS, `brew install libomp`."
+        ) from None
     return lightgbm
 
 
 @dataclass(eq=False, repr=False)
 class Boosting(BaseEstimator):  # type: ignore[misc]
-    """One set of parameters, under scikit-learn's names, for either engine."""
+    """LightGBM as a scikit-learn estimator that can be scored as it grows."""
 
     n_estimators: int = 100
     learning_rate: float = 0.1
@@ -70,17 +81,9 @@ class Boosting(BaseEstimator):  # type: ignore[misc]
         self, x: Any, y: np.ndarray, weights: np.ndarray | None, x_valid: Any, sizes: list[int]
     ) -> Iterator[np.ndarray]:
         """Boost up to each size in turn and yield the output there. End with `keep`."""
-        self.trees_: np.ndarray | None = None
         if isinstance(self, ClassifierMixin):
             self.classes_, y = np.unique(y, return_inverse=True)
-        engine = lightgbm()
-        if engine is None:
-            self.engine_ = self._stand_in()
-            for size in sizes:
-                self.engine_.set_params(max_iter=size).fit(_dense(x), y, weights)
-                yield self._output(x_valid)
-            return
-        params = self._lightgbm_params()
+        engine, params = _lightgbm(), self._lightgbm_params()
         rows = engine.Dataset(x, y, weight=weights, params=params)
         try:
             self.engine_ = engine.Booster(params, rows)
@@ -94,58 +97,36 @@ class Boosting(BaseEstimator):  # type: ignore[misc]
             for _ in range(size - self.engine_.current_iteration()):
                 self.engine_.update()
             [(_, _, found, _)] = self.engine_.eval_valid(lambda out, _: ("", out.copy(), False))
-            two_classes = found.ndim == 1 and hasattr(self, "classes_")
-            yield np.column_stack([1 - found, found]) if two_classes else found
+            yield self._shaped(found)
 
     def keep(self, rounds: int) -> Self:
-        """Cut the model back to its first rounds, as the text of a few small boosters.
-
-        Each small one stays in the processor's cache while all rows pass through it. Asking one
-        booster for a range of trees would do the same, but is not safe from two threads.
-        """
-        self.n_estimators = rounds
-        if not isinstance(engine := self.engine_, BaseEstimator):
-            step = max(1, _TREES_AT_ONCE // engine.num_model_per_iteration())
-            rounds = max(1, min(rounds, engine.current_iteration()))
-            pieces = (
-                engine.model_to_string(min(step, rounds - start), start).partition(_END)[0]
-                for start in range(0, rounds, step)
-            )
-            text = _STATISTICS.sub("", _END.join(pieces))
-            self.trees_, self.engine_ = np.frombuffer(text.encode(), np.uint8), None
+        """Cut the model back to its first rounds, and let go of the training rows."""
+        text = self.engine_.model_to_string(rounds)
+        self.n_estimators, self.engine_ = rounds, None
+        self.trees_ = np.frombuffer(text.encode(), np.uint8)
         return self
 
-    def __getstate__(self) -> Params:
-        return vars(self) | ({"engine_": None} if getattr(self, "trees_", None) is not None else {})
-
     def _output(self, x: Any) -> np.ndarray:
-        if self.engine_ is None and self.trees_ is not None:
-            pieces = self.trees_.tobytes().decode().split(_END)
-            self.engine_ = [lightgbm().Booster(model_str=piece + _END) for piece in pieces]
-        engine = self.engine_
-        if isinstance(engine, BaseEstimator):
-            classifies = hasattr(self, "classes_")
-            stages = engine.staged_predict_proba if classifies else engine.staged_predict
-            last = min(self.n_estimators, engine.n_iter_)
-            return next(np.asarray(s) for i, s in enumerate(stages(_dense(x)), 1) if i == last)
-        x = x if sparse.issparse(x) else np.ascontiguousarray(x)
-        margins = sum(piece.predict(x, raw_score=True, num_threads=1) for piece in engine)
-        return self._linked(np.asarray(margins))
+        if self.engine_ is None:
+            self.engine_ = _lightgbm().Booster(model_str=self.trees_.tobytes().decode())
+        return self._shaped(self.engine_.predict(x, num_threads=1))
 
-    def _linked(self, margins: np.ndarray) -> np.ndarray:
-        if hasattr(self, "classes_"):
-            return from_margins(margins)
-        return np.asarray(np.exp(margins)) if self.loss in ("poisson", "gamma") else margins
+    def _shaped(self, found: np.ndarray) -> np.ndarray:
+        two_classes = found.ndim == 1 and hasattr(self, "classes_")
+        return np.column_stack([1 - found, found]) if two_classes else found
 
     def _lightgbm_params(self) -> Params:
         classes = len(getattr(self, "classes_", []))
-        losses = {None: "l2", "squared_error": "l2", "absolute_error": "l1"}
+        if not classes and self.loss not in _LOSSES:
+            raise ValueError(
+                f'unknown loss "{self.loss}". {suggest(str(self.loss), filter(None, _LOSSES))}'
+            )
         return {
             "objective": "multiclass"
             if classes > 2
             else "binary"
             if classes
-            else losses.get(self.loss, self.loss),
+            else _LOSSES[self.loss],
             "num_class": classes if classes > 2 else 1,
             "learning_rate": self.learning_rate,
             "num_leaves": self.max_leaf_nodes,
@@ -166,15 +147,6 @@ class Boosting(BaseEstimator):  # type: ignore[misc]
             "verbosity": -1,
         }
 
-    def _stand_in(self) -> Estimator:
-        classifies = hasattr(self, "classes_")
-        engine = (HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor)()
-        shared = {
-            k: v for k, v in self.get_params().items() if k in engine.get_params() and v is not None
-        }
-        shared["max_bins"] = min(255, self.max_bins)
-        return engine.set_params(**shared, warm_start=True, early_stopping=False)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
@@ -194,26 +166,11 @@ class BoostingRegressor(RegressorMixin, Boosting):  # type: ignore[misc]
         return self._output(x)
 
 
-def _dense(x: Any) -> np.ndarray:
-    """scikit-learn's booster takes no sparse matrix, and no column that is all missing."""
-    values = x.toarray() if sparse.issparse(x) else x
-    return np.asarray(np.nan_to_num(values, nan=-1e30))
-
-
 def _prefixes(boosters: list[Estimator], problem: Problem) -> list[np.ndarray]:
     sizes = sorted({booster.n_estimators for booster in boosters})
     longest = max(boosters, key=lambda booster: booster.n_estimators)
     found = dict(zip(sizes, problem.grow(longest, sizes), strict=True))
     return [found[booster.n_estimators] for booster in boosters]
-
-
-def _say_which(booster: Estimator, shape: Shape, notes: list[str]) -> Estimator:
-    if lightgbm() is None:
-        notes.append(
-            "LightGBM needs the OpenMP runtime (libgomp1, or libomp on macOS), which is missing, "
-            "so scikit-learn's slower histogram boosting stands in."
-        )
-    return booster
 
 
 BOOSTING = Family(
@@ -224,7 +181,6 @@ BOOSTING = Family(
     RAW,
     Shortcut(frozenset({"n_estimators", "max_iter"}), _prefixes),
     translate=lambda params, shape: {_ALIASES.get(name, name): v for name, v in params.items()},
-    approximate=_say_which,
     rounds="n_estimators",
     cost=size_cost,
 )

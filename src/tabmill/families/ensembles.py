@@ -9,8 +9,9 @@ from sklearn import ensemble
 from sklearn.tree import BaseDecisionTree
 
 from tabmill.errors import TabmillError, suggest
-from tabmill.families.family import Estimator, Family, Params, Problem, Shape, Shortcut, all_classes
+from tabmill.families.family import Estimator, Family, Params, Problem, Shape, Shortcut
 from tabmill.families.trees import size_cost
+from tabmill.model.probabilities import all_classes
 
 
 def _member(entry: str | Params, shape: Shape) -> tuple[str, Estimator]:
@@ -21,7 +22,7 @@ def _member(entry: str | Params, shape: Shape) -> tuple[str, Estimator]:
     [(name, params)] = named.items()
     if name not in FAMILIES:
         raise TabmillError(f'unknown model "{name}". {suggest(str(name), FAMILIES)}')
-    return name, FAMILIES[name].build(params or {}, shape, 0, [])
+    return name, FAMILIES[name].build(params or {}, shape, 0).estimator
 
 
 def _with_member(params: Params, shape: Shape, default: Callable[[Shape], Params]) -> Params:

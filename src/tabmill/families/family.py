@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from tabmill.errors import TabmillError, suggest
 from tabmill.families.view import SCALED, View
+from tabmill.model.probabilities import all_classes
+from tabmill.model.scikit import class_scores
+from tabmill.notes import Note
 
 Estimator = Any
 """Anything that keeps scikit-learn's contract. scikit-learn has no type for it."""
@@ -21,6 +23,11 @@ class Shape:
     columns: int
     classes: int
     """0 for regression."""
+
+
+class Built(NamedTuple):
+    estimator: Estimator
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,9 +70,7 @@ class Family:
     shortcut: Shortcut | None = None
     translate: Callable[[Params, Shape], Params] = lambda params, shape: params
     """From the pipeline file's parameters to the estimator's."""
-    approximate: Callable[[Estimator, Shape, list[str]], Estimator] = lambda estimator, *_: (
-        estimator
-    )
+    approximate: Callable[[Estimator, Shape], Built] = lambda estimator, shape: Built(estimator)
     """Swaps in something affordable if the table is too large, and says so."""
     lists: frozenset[str] = frozenset()
     """Parameters whose one value is a list, so that only a list of lists is a grid."""
@@ -77,9 +82,7 @@ class Family:
     cost: Callable[[Params], float] = lambda params: 1.0
     """Relative work, so that long fits start first and a race can prefer the cheaper of equals."""
 
-    def build(
-        self, params: Mapping[str, Any], shape: Shape, seed: int, notes: list[str]
-    ) -> Estimator:
+    def build(self, params: Mapping[str, Any], shape: Shape, seed: int) -> Built:
         make = self.classifier if shape.classes else self.regressor
         if make is None:
             raise TabmillError(f"it cannot predict {'classes' if shape.classes else 'a number'}.")
@@ -92,34 +95,11 @@ class Family:
         unseeded = [
             k for k, v in estimator.get_params().items() if k.endswith("random_state") and v is None
         ]
-        return self.approximate(estimator.set_params(**dict.fromkeys(unseeded, seed)), shape, notes)
+        return self.approximate(estimator.set_params(**dict.fromkeys(unseeded, seed)), shape)
 
 
 def output(estimator: Estimator, x: Any, classes: int) -> np.ndarray:
     """Numbers, or a probability for every class, also one that the fit never met."""
     if not classes:
         return np.asarray(estimator.predict(x), float).ravel()
-    if hasattr(estimator, "predict_proba"):
-        found = estimator.predict_proba(x)
-    elif hasattr(estimator, "decision_function"):
-        found = from_margins(estimator.decision_function(x))
-    elif getattr(estimator, "voting", None) == "hard":
-        ballots = np.eye(len(estimator.classes_))[estimator.transform(x)]
-        found = np.average(ballots, axis=1, weights=estimator.weights)
-    else:
-        found = estimator.predict(x)[:, None] == estimator.classes_
-    return all_classes(found, estimator.classes_, classes)
-
-
-def from_margins(margins: np.ndarray) -> np.ndarray:
-    if margins.ndim == 1:
-        return np.asarray(special.expit(np.column_stack([-margins, margins])))
-    return np.asarray(special.softmax(margins, axis=1))
-
-
-def all_classes(found: np.ndarray, met: np.ndarray, classes: int) -> np.ndarray:
-    if len(met) == classes:
-        return np.asarray(found, float)
-    full = np.zeros((len(found), classes))
-    full[:, met] = found[:, : len(met)]
-    return full
+    return all_classes(class_scores(estimator, x), estimator.classes_, classes)

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from tabmill.errors import TabmillError
-from tabmill.families.family import Estimator, Family, Problem, Shape, Shortcut
+from tabmill.families.family import Built, Estimator, Family, Problem, Shape, Shortcut
 
 _MOST_WORK = 2e11
 
@@ -30,13 +30,13 @@ def _one_query(models: list[Estimator], problem: Problem) -> list[np.ndarray] | 
     return outputs
 
 
-def _affordable(model: Estimator, shape: Shape, notes: list[str]) -> Estimator:
+def _affordable(model: Estimator, shape: Shape) -> Built:
     if shape.rows**2 * max(shape.columns, 20) / 5 > _MOST_WORK:
         raise TabmillError(
             f"comparing {shape.rows:,} rows with one another would take too long. Use "
             "`boosting`, or fewer rows through `where`."
         )
-    return model.set_params(n_neighbors=min(model.n_neighbors, shape.rows))
+    return Built(model.set_params(n_neighbors=min(model.n_neighbors, shape.rows)))
 
 
 KNN = Family(

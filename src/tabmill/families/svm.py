@@ -15,7 +15,17 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 from sklearn.utils import gen_batches
 
 from tabmill import limits
-from tabmill.families.family import Estimator, Family, Params, Problem, Shape, Shortcut, output
+from tabmill.families.family import (
+    Built,
+    Estimator,
+    Family,
+    Params,
+    Problem,
+    Shape,
+    Shortcut,
+    output,
+)
+from tabmill.notes import Note
 
 EXACT_ROWS = 15_000
 _KERNELS = ("linear", "poly", "rbf", "sigmoid")
@@ -64,19 +74,20 @@ def _kernel(machine: Estimator, gamma: float, rows: Any, x: Any) -> np.ndarray:
     return whole
 
 
-def _linearized(machine: Estimator, shape: Shape, notes: list[str]) -> Estimator:
+def _linearized(machine: Estimator, shape: Shape) -> Built:
     if shape.rows <= EXACT_ROWS:
-        return machine
-    notes.append(
+        return Built(machine)
+    note = Note(
+        "approximated",
         f"The SVM is approximated by a linear one on Nystroem features, because an exact fit is "
-        f"too slow past {EXACT_ROWS:,} rows."
+        f"too slow past {EXACT_ROWS:,} rows.",
     )
     if shape.classes:
         linear = LinearSVC(C=machine.C, dual=False, class_weight=machine.class_weight, max_iter=50)
     else:
         linear = LinearSVR(C=machine.C, dual=False, loss="squared_epsilon_insensitive", max_iter=50)
     if machine.kernel == "linear":
-        return linear
+        return Built(linear, (note,))
     landmarks = Nystroem(
         machine.kernel,
         gamma=None if isinstance(machine.gamma, str) else machine.gamma,
@@ -85,7 +96,7 @@ def _linearized(machine: Estimator, shape: Shape, notes: list[str]) -> Estimator
         n_components=int(np.clip(limits.memory_bytes() / 100 / shape.rows, 30, 400)),
         random_state=0,
     )
-    return make_pipeline(landmarks, linear)
+    return Built(make_pipeline(landmarks, linear), (note,))
 
 
 def _margin(params: Params, shape: Shape) -> Params:

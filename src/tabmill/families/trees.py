@@ -7,8 +7,10 @@ from scipy import sparse
 from sklearn import ensemble, tree
 
 from tabmill import limits
-from tabmill.families.family import Estimator, Family, Params, Problem, Shape, Shortcut, all_classes
+from tabmill.families.family import Built, Estimator, Family, Params, Problem, Shape, Shortcut
 from tabmill.families.view import UNSCALED
+from tabmill.model.probabilities import all_classes
+from tabmill.notes import Note
 
 
 def size_cost(params: Params) -> float:
@@ -32,7 +34,7 @@ def _prefixes(forests: list[Estimator], problem: Problem) -> list[np.ndarray]:
     return [all_classes(found, largest.classes_, problem.classes) for found in outputs]
 
 
-def _within_memory(forest: Estimator, shape: Shape, notes: list[str]) -> Estimator:
+def _within_memory(forest: Estimator, shape: Shape) -> Built:
     node_bytes = 64 + 8 * max(1, shape.classes)
     leaves = limits.memory_bytes() // (8 * node_bytes * max(forest.n_estimators, 200))
     if (
@@ -40,9 +42,9 @@ def _within_memory(forest: Estimator, shape: Shape, notes: list[str]) -> Estimat
         or forest.max_leaf_nodes
         or shape.rows <= 3 * leaves * forest.min_samples_leaf
     ):
-        return forest
-    notes.append(f"Trees are held to {leaves:,} leaves, so that the forest fits the memory limit.")
-    return forest.set_params(max_leaf_nodes=leaves)
+        return Built(forest)
+    said = f"Trees are held to {leaves:,} leaves, so that the forest fits the memory limit."
+    return Built(forest.set_params(max_leaf_nodes=leaves), (Note("approximated", said),))
 
 
 _forest = partial(

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, special
 
+from tabmill.fit.calibration import calibrate
 from tabmill.fit.candidate import Candidate
 from tabmill.metrics import Metric
 from tabmill.metrics.threshold import BALANCED, best_threshold, tuned_for
-from tabmill.model.fitted import Calibration, logarithms
+from tabmill.model.fitted import Calibration
 from tabmill.table.stride import stride
 
 _ROUNDS = 25
@@ -18,7 +18,7 @@ _MOST_ROWS = 50_000
 
 
 @dataclass(frozen=True)
-class Finish:
+class Blend:
     weights: np.ndarray
     calibration: Calibration | None = None
     threshold: float = 0.5
@@ -29,7 +29,7 @@ class Finish:
 
 
 @dataclass(frozen=True)
-class Finisher:
+class Blender:
     metric: Metric
     tune_for: Metric | None = None
     threshold: float = 0.5
@@ -44,7 +44,7 @@ class Finisher:
         classes: int,
         threshold: float | None,
         floor: float | None,
-    ) -> "Finisher":
+    ) -> "Blender":
         if classes != 2:
             return cls(metric)
         skewed = bool(min(y.mean(), 1 - y.mean()) < BALANCED)
@@ -52,32 +52,33 @@ class Finisher:
             metric, None if threshold else tuned_for(metric, y), threshold or 0.5, floor, skewed
         )
 
-    def learn(self, candidates: list[Candidate], outputs: np.ndarray, y: np.ndarray) -> Finish:
+    def learn(self, candidates: list[Candidate], outputs: np.ndarray, y: np.ndarray) -> Blend:
         """`outputs` holds each candidate's predictions for the rows of `y`."""
         if len(y) > 2 * _MOST_ROWS and not self.skewed:
             some = stride(len(y), _MOST_ROWS)
             outputs, y = outputs[:, some], y[some]
-        blend = len(candidates) > 1
-        finish = Finish(
-            self._weights(candidates, outputs, y) if blend else np.ones(1), threshold=self.threshold
+        several = len(candidates) > 1
+        blend = Blend(
+            self._weights(candidates, outputs, y) if several else np.ones(1),
+            threshold=self.threshold,
         )
         if outputs.ndim == 2 or len(np.unique(y)) < 2:
-            return finish
+            return blend
         resampled = any(candidate.imbalance for candidate in candidates)
-        if resampled or (outputs.shape[2] > 2 if blend else candidates[0].family.calibrate):
+        if resampled or (outputs.shape[2] > 2 if several else candidates[0].family.calibrate):
             # Without a shift, a calibrated model names the same classes as the bare estimator.
-            finish = replace(
-                finish, calibration=calibrate(finish.apply(outputs), y, resampled or self.skewed)
+            blend = replace(
+                blend, calibration=calibrate(blend.apply(outputs), y, resampled or self.skewed)
             )
         if self.tune_for:
-            tuned = best_threshold(self.tune_for, y, finish.apply(outputs)[:, 1], self.floor)
-            finish = replace(finish, threshold=tuned)
-        return finish
+            tuned = best_threshold(self.tune_for, y, blend.apply(outputs)[:, 1], self.floor)
+            blend = replace(blend, threshold=tuned)
+        return blend
 
     def cross_score(
         self, candidates: list[Candidate], outputs: list[np.ndarray], ys: list[np.ndarray]
     ) -> list[float]:
-        """Each fold's score under a finish that was learned without that fold."""
+        """Each fold's score under a blend that was learned without that fold."""
         first = candidates[0]
         learns = (first.imbalance or first.family.calibrate or self.metric.of_counts) and outputs[
             0
@@ -96,8 +97,8 @@ class Finisher:
                 np.concatenate(outputs[:k] + outputs[k + 1 :], axis=1),
                 np.concatenate(ys[:k] + ys[k + 1 :]),
             )
-            finish = self.learn(candidates, *others)
-            scores.append(self.metric.score(y, finish.apply(found), finish.threshold))
+            blend = self.learn(candidates, *others)
+            scores.append(self.metric.score(y, blend.apply(found), blend.threshold))
         return scores
 
     def _weights(
@@ -127,21 +128,3 @@ class Finisher:
                 picks[best] += 1
         picks[picks < 0.03 * picks.sum()] = 0  # Too slight to be worth storing and scoring.
         return np.asarray(factors * picks / picks.sum())
-
-
-def calibrate(probabilities: np.ndarray, y: np.ndarray, shift: bool) -> Calibration:
-    """Platt's scaling, for any number of classes."""
-    logs, (rows, classes) = logarithms(probabilities), probabilities.shape
-    # Platt's softened labels keep the slope finite when the classes part perfectly.
-    truth = (np.eye(classes)[y] * rows + 1 / classes) / (rows + 1)
-
-    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        scaled = special.log_softmax(point[0] * logs + point[1:], axis=1)
-        error = np.exp(scaled) - truth
-        return -(truth * scaled).sum() / rows, np.append(
-            (error * logs).sum(), error.sum(axis=0)
-        ) / rows
-
-    bounds = [(1e-3, 100)] + [(-30, 30) if shift else (0, 0)] * classes
-    found = optimize.minimize(loss, np.append(1.0, np.zeros(classes)), jac=True, bounds=bounds).x
-    return Calibration(float(found[0]), found[1:])

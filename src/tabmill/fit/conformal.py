@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from tabmill.convert.estimators import Converter
 from tabmill.families.boosting import BoostingRegressor
 from tabmill.families.view import View
 from tabmill.fit.dataset import Dataset
 from tabmill.model.fitted import ConformalInterval
+from tabmill.model.matrix import dense
 from tabmill.prepare.categories import Frequency
-from tabmill.prepare.matrix import dense
 from tabmill.prepare.recipe import Recipe
 from tabmill.prepare.step import Context
 
@@ -27,11 +28,12 @@ def learn_interval(data: Dataset, predicted: np.ndarray, seed: int) -> Conformal
     typical = float(errors.mean()) or 1e-12
     # Frequencies are the cheapest encoding, and the prediction already carries the text's meaning.
     recipe = Recipe((("frequency", Frequency()),), View(impute=False, scale=False))
-    context = Context(errors[teach], 0, data.units[teach], seed)
-    preparation, x, _ = recipe.fit(data.frame[teach], context)
+    context = Context(errors[teach], 0, data.groups[teach], seed)
+    preparation, x, _, _ = recipe.fit(data.frame[teach], context)
     sizes = BoostingRegressor(60, 0.05, max_leaf_nodes=8, min_samples_leaf=40, random_state=seed)
     sizes.fit(np.column_stack([dense(x), predicted[teach]]), errors[teach].clip(max=8 * typical))
-    spread = ConformalInterval(preparation, sizes, least=0.1 * typical)
-    ratios = np.sort(errors[check] / spread.half_width(data.frame[check], predicted[check]))
+    estimator = Converter().estimator(sizes, x.shape[1] + 1, sparse=False, classes=0)
+    interval = ConformalInterval(preparation, estimator, least=0.1 * typical)
+    ratios = np.sort(errors[check] / interval.half_width(data.frame[check], predicted[check]))
     rank = min(len(ratios), math.ceil((len(ratios) + 1) * COVERAGE))
-    return replace(spread, factor=float(ratios[rank - 1]))
+    return replace(interval, factor=float(ratios[rank - 1]))

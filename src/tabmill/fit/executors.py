@@ -1,7 +1,9 @@
 """Where fits run: on this machine's cores, or on a Dask cluster. The tasks are the same."""
 
 import logging
-from collections.abc import Callable, Iterator
+import operator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol
@@ -12,6 +14,7 @@ from tabmill import limits
 from tabmill.errors import TabmillError
 
 _CONNECT_SECONDS = 6
+_ITEMS_AHEAD = 16
 
 
 class Pending(Protocol):
@@ -83,6 +86,18 @@ def open_executor(cluster: str | None = None, cores: int | None = None) -> Itera
         )
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         yield Threads(pool)
+
+
+def map_on(cluster: str, task: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """`map` in order on a cluster. The task travels once, and a few items wait ahead."""
+    with open_executor(cluster) as executor:
+        shared = executor.share(task)
+        waiting: deque[Pending] = deque()
+        for item in items:
+            waiting.append(executor.submit(operator.call, shared, item))
+            if len(waiting) > _ITEMS_AHEAD:
+                yield waiting.popleft().result()
+        yield from (pending.result() for pending in waiting)
 
 
 def _connect(address: str, stack: ExitStack) -> Any:

@@ -6,36 +6,35 @@ import numpy as np
 import polars as pl
 from sklearn.linear_model import SGDClassifier, SGDRegressor
 
-from tabmill.model.fitted import Model
+from tabmill.fit.trials import Trial
+from tabmill.model.matrix import for_scikit
+from tabmill.notes import Note
 from tabmill.prepare.imbalance import rebalance
 
+Batches = Iterable[tuple[pl.DataFrame, np.ndarray]]
+"""Features, each batch with its encoded target."""
 _CHUNK_ROWS = 100_000
 
 
 def learn_from_every_row(
-    model: Model, batches: Iterable[tuple[pl.DataFrame, np.ndarray]], seed: int
-) -> int:
-    """One more pass of gradient descent, in place. Returns the rows seen: 0 for other models."""
-    [part, *others] = model.parts
-    member = part.members[0]
-    if (
-        others
-        or len(part.members) > 1
-        or not isinstance(member.estimator, SGDClassifier | SGDRegressor)
-    ):
-        return 0
+    trial: Trial, batches: Batches, sampling: np.ndarray | None, seed: int
+) -> list[Note]:
+    """One more pass of gradient descent for a refitted `sgd` trial. Others stay as they are."""
+    fitted, preparation = trial.fits[0].fitted, trial.preparations[0]
+    if not fitted or not isinstance(fitted.estimator, SGDClassifier | SGDRegressor):
+        return []
     rng, seen = np.random.default_rng(seed), 0
     for frame, y in batches:
-        for rows in (
-            np.array_split(rng.permutation(len(y)), len(y) // _CHUNK_ROWS + 1) if len(y) else []
-        ):
-            x, target, weights = part.preparation.apply(frame[rows]), y[rows], None
-            if not model.classes:
-                target = member.scale.forward(target)
-            elif member.scale.priors is not None:
+        chunks = np.array_split(rng.permutation(len(y)), len(y) // _CHUNK_ROWS + 1)
+        for rows in filter(len, chunks):
+            x, target, weights = for_scikit(preparation.apply(frame[rows])), y[rows], None
+            if not fitted.shape.classes:
+                target = fitted.scale.forward(target)
+            elif fitted.scale.priors is not None:
                 x, target, weights = rebalance("class_weight", x, target, seed)
-            elif model.sampling is not None:  # The model still expects the sample's class shares.
-                weights = (model.sampling / model.sampling.min())[target]
-            member.estimator.partial_fit(x, target, sample_weight=weights)
+            elif sampling is not None:  # The model still expects the sample's class shares.
+                weights = (sampling / sampling.min())[target]
+            fitted.estimator.partial_fit(x, target, sample_weight=weights)
         seen += len(y)
-    return seen
+    said = f"The sgd model then learned from all {seen:,} training rows, in batches."
+    return [Note("streamed", said)]

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from tabmill import progress
-from tabmill.fit.blending import Finisher
-from tabmill.fit.candidate import Candidate, Fit, Prepared, fit_group, prepare_fold
+from tabmill.fit.blending import Blender
+from tabmill.fit.candidate import Candidate
 from tabmill.fit.dataset import Dataset
 from tabmill.fit.executors import Executor, Pending
-from tabmill.prepare.recipe import Preparation
+from tabmill.fit.fitting import Fit, PreparedFold, fit_group, prepare_fold
+from tabmill.model.preparation import Preparation
 from tabmill.split.folds import Fold
 
 _RECIPES_AT_ONCE = 8
@@ -35,16 +36,22 @@ class Trial:
         return [fit.outputs[min(self.checkpoint, len(fit.outputs) - 1)] for fit in self.fits]
 
     @property
+    def rounds(self) -> int | None:
+        """The round count that its folds agreed on, if it is scored at checkpoints."""
+        checkpoints = self.candidate.checkpoints
+        return checkpoints[self.checkpoint] if checkpoints else None
+
+    @property
     def score(self) -> float:
         return mean_score(self.scores)
 
 
 @dataclass(frozen=True)
-class Selection:
+class Shortlist:
     chosen: list[Trial]
     """The trials that the model is made from: a grid's winner, or the members of a blend."""
     others: list[Trial] = field(default_factory=list)
-    heats: int = 0
+    choosing_folds: int = 0
     """Folds that chose the members, and so cannot fairly score them."""
 
 
@@ -67,9 +74,8 @@ class Evaluator:
 
     data: Dataset
     executor: Executor
-    finisher: Finisher
+    blender: Blender
     seed: int
-    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._shared: Any = self.executor.share(self.data)
@@ -115,7 +121,6 @@ class Evaluator:
             for trial, fit in zip(group, fits.result(), strict=True):
                 trial.fits.append(fit)
                 trial.preparations += [preparation.result()] if preparation else []
-                self.notes += [note for note in dict.fromkeys(fit.notes) if note not in self.notes]
 
     def _start(self, groups: list[list[Trial]], fold: Fold, keep: bool) -> Iterator[_Job]:
         submit, seed = self.executor.submit, self.seed
@@ -135,13 +140,13 @@ class Evaluator:
 
     def score(self, trial: Trial, folds: list[Fold]) -> None:
         outputs = [found[None] for found in trial.outputs]
-        trial.scores = self.finisher.cross_score([trial.candidate], outputs, self.truth(folds))
+        trial.scores = self.blender.cross_score([trial.candidate], outputs, self.truth(folds))
 
     def truth(self, folds: list[Fold]) -> list[np.ndarray]:
         return [self.data.y[fold.valid] for fold in folds]
 
     def error(self, trial: Trial) -> float:
-        return float(np.nan_to_num(self.finisher.metric.error(trial.score), nan=np.inf))
+        return float(np.nan_to_num(self.blender.metric.error(trial.score), nan=np.inf))
 
     def subsample(self, fold: Fold, rows: int) -> Fold:
         """The fold with at most `rows` to train on, each stratum still among them."""
@@ -154,5 +159,5 @@ class Evaluator:
         return Fold(draw(fold.train, rows), draw(fold.valid, max(rows, 20_000)))
 
 
-def _preparation_of(prepared: Prepared) -> Preparation:
+def _preparation_of(prepared: PreparedFold) -> Preparation:
     return prepared.preparation

@@ -9,7 +9,7 @@ from tabmill.errors import TabmillError, listed, suggest
 from tabmill.metrics import counting, ranking
 from tabmill.table.target import Task
 
-Scorer = Callable[[np.ndarray, np.ndarray], float]
+ScoreFunction = Callable[[np.ndarray, np.ndarray], float]
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Metric:
     about: str
     best: float
     """The score of a perfect model: 1 where higher is better, 0 where lower is."""
-    of_output: Scorer | None = None
+    of_output: ScoreFunction | None = None
     of_counts: Callable[[np.ndarray], np.ndarray] | None = None
     """For metrics of the predicted classes: a function of stacked confusion matrices."""
     regression: bool = False
@@ -98,7 +98,7 @@ def choose_metric(name: str | None, task: Task) -> Metric:
     return METRICS[name or DEFAULTS[task]]
 
 
-def finite(score: float | None) -> float | None:
+def unless_nan(score: float | None) -> float | None:
     """JSON has no NaN."""
     return None if score is None or np.isnan(score) else score
 

@@ -7,11 +7,7 @@ search needs thousands.
 
 import numpy as np
 
-
-def predicted_classes(probabilities: np.ndarray, threshold: float) -> np.ndarray:
-    if probabilities.shape[1] == 2:
-        return (probabilities[:, 1] > threshold).astype(np.intp)
-    return np.asarray(probabilities.argmax(axis=1))
+from tabmill.model.probabilities import predicted_classes
 
 
 def confusion(y: np.ndarray, probabilities: np.ndarray, threshold: float) -> np.ndarray:

@@ -4,15 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from scipy import sparse, special
-from sklearn.utils import get_tags
-from threadpoolctl import threadpool_limits
 
 from tabmill import limits
 from tabmill.errors import TabmillError
-from tabmill.families.family import Estimator, output
-from tabmill.prepare.matrix import Values, dense
-from tabmill.prepare.recipe import Preparation
+from tabmill.model.estimator import Estimator
+from tabmill.model.matrix import Values, dense
+from tabmill.model.preparation import Preparation
+from tabmill.model.probabilities import from_margins, logarithms, with_priors
 from tabmill.table.parts import pipelined
 
 _CELLS_AT_ONCE = 2_000_000
@@ -47,22 +45,17 @@ class TargetScale:
         if found.ndim == 1:
             values = found * self.spread + self.centre
             return np.asarray(np.expm1(values.clip(max=self.highest))) if self.log else values
-        if self.priors is None:
-            return found
-        weighted = found * self.priors
-        return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
+        return found if self.priors is None else with_priors(found, self.priors)
 
 
 @dataclass(frozen=True)
 class Member:
     estimator: Estimator
     scale: TargetScale
-    classes: int
 
     def predict(self, x: Values) -> np.ndarray:
-        if sparse.issparse(x) and not get_tags(self.estimator).input_tags.sparse:
-            x = dense(x)
-        return self.scale.back(output(self.estimator, x, self.classes))
+        found = self.estimator.predict(x)
+        return self.scale.back(found[:, 0] if found.shape[1] == 1 else found)
 
 
 @dataclass(frozen=True)
@@ -83,14 +76,7 @@ class Calibration:
     shifts: np.ndarray
 
     def apply(self, probabilities: np.ndarray) -> np.ndarray:
-        return np.asarray(
-            special.softmax(self.slope * logarithms(probabilities) + self.shifts, axis=1)
-        )
-
-
-def logarithms(probabilities: np.ndarray) -> np.ndarray:
-    """Finite at zero, and keeping the order of the rows."""
-    return np.asarray(np.log(probabilities + 1e-6))
+        return from_margins(self.slope * logarithms(probabilities) + self.shifts)
 
 
 @dataclass(frozen=True)
@@ -104,7 +90,7 @@ class ConformalInterval:
 
     def half_width(self, frame: pl.DataFrame, predicted: np.ndarray) -> np.ndarray:
         x = np.column_stack([dense(self.preparation.apply(frame)), predicted])
-        return np.asarray(self.factor * self.estimator.predict(x).clip(self.least))
+        return np.asarray(self.factor * self.estimator.predict(x)[:, 0].clip(self.least))
 
 
 @dataclass(frozen=True)
@@ -113,7 +99,7 @@ class Model:
     classes: int
     calibration: Calibration | None = None
     threshold: float = 0.5
-    spread: ConformalInterval | None = None
+    interval: ConformalInterval | None = None
     sampling: np.ndarray | None = None
     """The share of each class that was sampled for training, if the shares differ."""
 
@@ -130,12 +116,15 @@ class Model:
             for member, weight in zip(part.members, part.weights, strict=True):
                 total = total + weight * member.predict(x)
         total = self.calibration.apply(total) if self.calibration else total
-        return total if self.sampling is None else TargetScale(priors=1 / self.sampling).back(total)
+        return total if self.sampling is None else with_priors(total, 1 / self.sampling)
 
     def predict_on_all_cores(self, frame: pl.DataFrame) -> np.ndarray:
-        shares = frame.iter_slices(max(200, -(-frame.height // limits.cores())))
-        with threadpool_limits(1):
-            return np.concatenate(list(pipelined(self.predict, shares, limits.cores())))
+        shares = [*frame.iter_slices(max(200, -(-frame.height // limits.cores())))] or [frame]
+        return np.concatenate(list(pipelined(self.predict, shares, limits.cores())))
+
+    def predict_each(self, frames: list[pl.DataFrame]) -> list[np.ndarray]:
+        """Frames of one height in one call, because each call has a fixed cost for every member."""
+        return np.split(self.predict_on_all_cores(pl.concat(frames, rechunk=True)), len(frames))
 
     def one_fold(self) -> "Model":
         """The same blend from a single fold's fits: a quick likeness, for explanations."""

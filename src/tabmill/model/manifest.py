@@ -1,17 +1,16 @@
-"""What a model version records. Every later release must open what this one writes."""
+"""What a model file says about itself. Every later release must open what this one writes."""
 
-from dataclasses import dataclass, field
-from importlib.metadata import version
+import math
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from tabmill.families.boosting import lightgbm
 from tabmill.table.formats import Format, Type
 from tabmill.table.target import Target
 
-FORMAT = 1
-_LIBRARIES = ("tabmill", "scikit-learn", "lightgbm", "numpy", "scipy", "polars", "skops")
+FORMAT = 2
+_FEW_SPELLINGS = 30
 
 
 @dataclass(frozen=True)
@@ -34,29 +33,78 @@ class Inputs:
     complete: list[str] = field(default_factory=list)
     """Features that training never saw missing."""
 
+    @property
+    def main_formats(self) -> dict[str, Format]:
+        return next(iter(self.formats.values()))
+
+    def discreet(self, rows: int | None = None) -> "Inputs":
+        """Without the spellings of columns that are not read, or that are nearly all of `rows`.
+
+        Those would be a copy of the column, such as the customers' names.
+        """
+        used = {*self.needs, *self.labels}
+        kept = {
+            name: format
+            if name in used and len(format.spellings) <= max(_FEW_SPELLINGS, (rows or math.inf) / 2)
+            else replace(format, spellings=[])
+            for name, format in self.main_formats.items()
+        }
+        return replace(self, formats=self.formats | {next(iter(self.formats)): kept})
+
+
+@dataclass(frozen=True)
+class ValueTest:
+    name: str
+    """pandera's name for the check."""
+    arguments: list[Any]
+    wording: str
+
+
+@dataclass(frozen=True)
+class ColumnRules:
+    dtype: str | None
+    nullable: bool
+    tests: list[ValueTest]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The part of a contract that is plain data."""
+
+    columns: dict[str, ColumnRules] = field(default_factory=dict)
+    in_code: list[str] = field(default_factory=list)
+    """The checks that only pandera can run."""
+    source: str = ""
+    """A digest of the contract's file, if that always gives these rules."""
+
 
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
 
     format: int = FORMAT
+    name: str
+    version: int
     created: str
-    fingerprint: str
-    data_fingerprint: str
     libraries: dict[str, str]
     pipeline: dict[str, Any]
     training: dict[str, Any]
-    """The options that rebuild the model from its stored rows, the seed among them."""
+    """The options that decided what was learned, the seed among them."""
+    code: str = ""
+    """A digest of the user's own classes, if the pipeline names any."""
+    data_fingerprint: str
+    row_files: dict[str, str] = {}
+    """A digest of each file of rows that the registry keeps beside this one."""
     split: str
-    """Versions with the same value here dealt their rows from one ledger."""
-    intake: Inputs
+    """Versions with the same value here took their rows from one ledger."""
+    ledger_entries: int = 0
+    inputs: Inputs
+    rules: Rules = Rules()
     target: Target
+    threshold: float | None = None
     metric: str
     label: str
-    cv_score: float
+    cv_score: float | None
+    scores: dict[str, float | None] = {}
+    """On the test rows. The registry keeps them beside the file, and `export` adds them."""
     baseline: list[float]
     sampling: list[float] | None
-
-
-def installed_libraries() -> dict[str, str]:
-    versions = {name: version(name) for name in _LIBRARIES}
-    return versions if lightgbm() else versions | {"lightgbm": "cannot load"}

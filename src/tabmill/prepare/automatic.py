@@ -1,49 +1,22 @@
 """Turns every column into numbers, in the way that suits a kind of model."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 
-import numpy as np
 import polars as pl
-from scipy import sparse
 
 from tabmill.families.view import View
+from tabmill.model.matrix import Values, fits_in_memory
+from tabmill.model.preparation import Encoder, Encoding
+from tabmill.model.sparse import Sparse
 from tabmill.prepare.categories import Frequency, OneHot, TargetEncode
-from tabmill.prepare.matrix import Matrix, Values, fits_in_memory, side_by_side
-from tabmill.prepare.numbers import Numbers
-from tabmill.prepare.packed import Packed
-from tabmill.prepare.step import Context, Encoder, EncodingStep
+from tabmill.prepare.numbers import learn_numbers
+from tabmill.prepare.step import Context, EncodingStep
 from tabmill.prepare.text import TextScore, Tfidf
 from tabmill.table.stride import stride
 
 _SAMPLE_ROWS = 20_000
 _CLASSES_TO_ENCODE = 30
 FEW_INTEGERS = 32
-
-
-@dataclass(frozen=True)
-class Encoding(Packed):
-    encoders: list[Encoder]
-    sources: list[str]
-    """The column behind each output column."""
-    stays_dense: bool = True
-
-    def apply(self, frame: pl.DataFrame) -> Values:
-        return self.assemble(frame.height, (encoder.encode(frame) for encoder in self.encoders))
-
-    def assemble(self, rows: int, blocks: Iterator[Values]) -> Values:
-        if not self.stays_dense:
-            return sparse.csr_matrix(
-                side_by_side([sparse.csr_matrix(b, dtype=float) for b in blocks])
-            )
-        out, start = np.empty((rows, len(self.sources)), order="F"), 0
-        for block in blocks:
-            out[:, start : start + block.shape[1]] = block
-            start += block.shape[1]
-        return out
-
-    def named(self, values: Values) -> Matrix:
-        return Matrix(values, [name for e in self.encoders for name in e.names], self.sources)
 
 
 def learn_encoding(
@@ -56,9 +29,10 @@ def learn_encoding(
     """The encoding, and the training rows under it. `chosen` overrides it column by column."""
     numeric = [c.name for c in frame if c.dtype != pl.String and c.name not in chosen]
     scaled = {n for n in numeric if view.scale and frame[n].dtype.is_numeric()} - already_scaled
-    numbers = Numbers.learn(frame.select(numeric), view.impute, scaled, view.clip_outliers)
+    numbers = learn_numbers(frame.select(numeric), view.impute, scaled, view.clip_outliers)
     encoders: list[Encoder] = [numbers]
-    sources, ready = numbers.sources, [None]
+    sources = numbers.sources
+    ready: list[Values | None] = [None]
     for column in frame:
         name = column.name
         for step in [chosen[name]] if name in chosen else _steps_for(column, view, context):
@@ -67,7 +41,7 @@ def learn_encoding(
             ready.append(values)
             sources += [name] * len(encoder.names)
     no_rows = frame.clear()
-    any_sparse = any(sparse.issparse(encoder.encode(no_rows)) for encoder in encoders)
+    any_sparse = any(isinstance(encoder.encode(no_rows), Sparse) for encoder in encoders)
     mostly_indicators = len(sources) > 20 * frame.width and not fits_in_memory(
         frame.height, len(sources)
     )

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 from pydantic import Field
-from scipy import sparse
-from scipy.interpolate import BSpline
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import PolynomialFeatures
 
 from tabmill import limits
+from tabmill.convert.transformers import products
 from tabmill.errors import TabmillError
-from tabmill.prepare.matrix import Matrix, dense, require_room
+from tabmill.model.matrix import Matrix, dense, require_room
+from tabmill.model.sparse import Sparse
+from tabmill.model.transforms import Bumps, EvenSplines
 from tabmill.prepare.step import Context
-from tabmill.prepare.transforming import Fitted, TransformerStep
+from tabmill.prepare.transforming import Learned, TransformerStep
 from tabmill.table.stride import stride
 
 _ADVICE = "Name fewer `columns`, or ask for fewer terms."
@@ -25,7 +25,7 @@ class Polynomial(TransformerStep):
     degree: int = Field(2, ge=1, le=30)
     interaction_only: bool = False
 
-    def fit(self, matrix: Matrix, context: Context) -> Fitted:
+    def fit(self, matrix: Matrix, context: Context) -> Learned:
         rows, width = matrix.values.shape
         terms = sum(
             math.comb(width if self.interaction_only else width + d - 1, d)
@@ -39,8 +39,9 @@ class Polynomial(TransformerStep):
         expand = PolynomialFeatures(
             self.degree, interaction_only=self.interaction_only, include_bias=False
         )
-        expand.fit(matrix.values)
-        return Fitted(expand, expand.get_feature_names_out(matrix.names).tolist(), {})
+        expand.fit(np.zeros((1, width)))
+        names = expand.get_feature_names_out(matrix.names).tolist()
+        return Learned(products(width, self.degree, self.interaction_only), names)
 
 
 class Curve(TransformerStep):
@@ -48,32 +49,13 @@ class Curve(TransformerStep):
 
     def default_positions(self, matrix: Matrix) -> list[int]:
         head = matrix.values[stride(matrix.values.shape[0], 2000)]
-        filled = (
-            head.getnnz(axis=0) > 0.5 * head.shape[0]
-            if sparse.issparse(head)
-            else np.ones(head.shape[1])
-        )
-        candidates = np.flatnonzero(filled)
-        steps = np.count_nonzero(
-            np.diff(np.sort(dense(head[:, candidates]), axis=0), axis=0), axis=0
-        )
+        candidates = np.arange(head.shape[1])
+        if isinstance(head, Sparse):
+            filled = np.bincount(head.indices, minlength=head.width)
+            candidates = np.flatnonzero(filled > head.shape[0] / 2)
+            head = dense(head.columns(candidates))
+        steps = np.count_nonzero(np.diff(np.sort(head, axis=0), axis=0), axis=0)
         return [int(i) for i in candidates[steps > 1]]
-
-
-class GaussianBumps(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    def __init__(self, count: int, width: float) -> None:
-        self.count, self.width = count, width
-
-    def fit(self, x: np.ndarray, y: object = None) -> "GaussianBumps":
-        self.centres_ = np.linspace(x.min(axis=0), x.max(axis=0), self.count).T
-        self.sigmas_ = self.width * np.diff(self.centres_[:, :2]).clip(1e-12)
-        return self
-
-    def transform(self, x: np.ndarray) -> np.ndarray:
-        bumps = x.T[:, None] - self.centres_[:, :, None]
-        bumps *= bumps
-        bumps *= -0.5 / self.sigmas_[:, :, None] ** 2
-        return np.asarray(np.exp(bumps, out=bumps).reshape(-1, len(x)).T)
 
 
 class GaussianBasis(Curve):
@@ -84,31 +66,13 @@ class GaussianBasis(Curve):
         1, gt=0, description="Their standard deviation, in spaces between centres."
     )
 
-    def fit(self, matrix: Matrix, context: Context) -> Fitted:
+    def fit(self, matrix: Matrix, context: Context) -> Learned:
         require_room(len(context.y), len(matrix.names) * self.n_centers, _ADVICE)
-        bumps = GaussianBumps(self.n_centers, self.width).fit(dense(matrix.values))
+        x = dense(matrix.values)
+        centres = np.linspace(x.min(axis=0), x.max(axis=0), self.n_centers).T
+        bumps = Bumps(centres, self.width * np.diff(centres[:, :2]).clip(1e-12))
         names = [f"{name} bump {i + 1}" for name in matrix.names for i in range(self.n_centers)]
-        return Fitted(
-            bumps, names, {"column made": names, "centre": bumps.centres_.ravel().tolist()}
-        )
-
-
-class EvenSplines(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """scikit-learn's SplineTransformer holds SciPy's own functions, which cannot be stored."""
-
-    def __init__(self, knots: int, degree: int) -> None:
-        self.knots, self.degree = knots, degree
-
-    def fit(self, x: np.ndarray, y: object = None) -> "EvenSplines":
-        self.lowest_, self.span_ = x.min(axis=0), np.ptp(x, axis=0).clip(1e-12)
-        return self
-
-    def transform(self, x: np.ndarray) -> np.ndarray:
-        places = ((x - self.lowest_) / self.span_).clip(0, 1) * (self.knots - 1)
-        knots = np.arange(-self.degree, self.knots + self.degree, dtype=float)
-        # Nothing is out of range, and SciPy would check that in a Python loop.
-        basis = BSpline.design_matrix(places.ravel(), knots, self.degree, extrapolate=True)
-        return np.asarray(basis.toarray().reshape(len(x), -1))
+        return Learned(bumps, names, {"column made": names, "centre": centres.ravel().tolist()})
 
 
 class Splines(Curve):
@@ -117,8 +81,10 @@ class Splines(Curve):
     n_knots: int = Field(5, ge=2)
     degree: int = Field(3, ge=1, le=5)
 
-    def fit(self, matrix: Matrix, context: Context) -> Fitted:
+    def fit(self, matrix: Matrix, context: Context) -> Learned:
         count = self.n_knots + self.degree - 1
         require_room(len(context.y), len(matrix.names) * count, _ADVICE)
         names = [f"{name} spline {i + 1}" for name in matrix.names for i in range(count)]
-        return Fitted(EvenSplines(self.n_knots, self.degree).fit(dense(matrix.values)), names, {})
+        x = dense(matrix.values)
+        span = np.ptp(x, axis=0).clip(1e-12)
+        return Learned(EvenSplines(self.n_knots, self.degree, x.min(axis=0), span), names)

@@ -1,81 +1,26 @@
 """Steps that turn categories into numbers. A missing value is a level of its own."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
-from scipy import sparse
 
 from tabmill.errors import TabmillError, listed
+from tabmill.model.columns import Ranked
+from tabmill.model.levels import Indicators, Levels, Lookup
 from tabmill.options import Names
-from tabmill.prepare.matrix import Values
-from tabmill.prepare.packed import Packed
 from tabmill.prepare.step import ColumnStep, Context, Encoded, EncodingStep
-from tabmill.table.formats import FEW_ROWS, as_text
-
-DENSE_LEVELS = 100
+from tabmill.table.formats import as_text
 
 
-@dataclass(frozen=True)
-class Levels(Packed):
-    """A column's known values. Missing comes after them, and anything else after that."""
-
-    column: str
-    names: list[str]
-
-    @classmethod
-    def of(
-        cls, column: pl.Series, fewest: int = 1, most: int | None = None
-    ) -> "tuple[Levels, bool]":
-        """The `most` levels that have `fewest` rows, and whether any is left out."""
-        counts = column.drop_nulls().alias("level").value_counts()
-        kept = counts.filter(pl.col("count") >= fewest)
-        kept = kept.sort("count", "level", descending=[True, False]).head(most or kept.height)
-        names = as_text(kept["level"].sort()).to_list()
-        return cls(column.name, names), kept.height < counts.height
-
-    @cached_property
-    def _positions(self) -> dict[str | None, int]:
-        return {name: i for i, name in enumerate([*self.names, None])}
-
-    def codes(self, frame: pl.DataFrame) -> np.ndarray:
-        cells, known = frame.get_column(self.column), len(self.names)
-        cells = cells if cells.dtype == pl.String else as_text(cells)
-        if len(cells) <= FEW_ROWS:
-            return np.array([self._positions.get(c, known + 1) for c in cells.to_list()], np.int32)
-        codes = cells.cast(pl.Enum(self.names), strict=False).to_physical()
-        if not codes.has_nulls():
-            return codes.to_numpy()
-        return codes.cast(pl.Int32).fill_null(known + 1).set(cells.is_null(), known).to_numpy()
-
-
-@dataclass(frozen=True)
-class Indicators:
-    title: ClassVar[str] = "categories, a column a level"
-    levels: Levels
-    codes: np.ndarray
-    """The level that each output column stands for."""
-
-    @property
-    def names(self) -> list[str]:
-        labels = [*self.levels.names, "(missing)", "(other)"]
-        return [f"{self.levels.column}={labels[code]}" for code in self.codes]
-
-    def encode(self, frame: pl.DataFrame) -> Values:
-        codes = self.levels.codes(frame)
-        if len(self.codes) <= DENSE_LEVELS:
-            return (self.codes.astype(codes.dtype)[:, None] == codes).T
-        every = np.ones(len(codes)), codes, np.arange(len(codes) + 1)
-        return sparse.csr_matrix(every, (len(codes), len(self.levels.names) + 2))[:, self.codes]
-
-    def describe(self) -> pl.DataFrame:
-        shown = listed(self.levels.names, 12)
-        return pl.DataFrame(
-            {"column": self.levels.column, "columns made": len(self.codes), "levels": shown}
-        )
+def _levels(column: pl.Series, fewest: int = 1, most: int | None = None) -> tuple[Levels, bool]:
+    """The `most` levels that have `fewest` rows, and whether any is left out."""
+    counts = column.drop_nulls().alias("level").value_counts()
+    kept = counts.filter(pl.col("count") >= fewest)
+    kept = kept.sort("count", "level", descending=[True, False]).head(most or kept.height)
+    names = as_text(kept["level"].sort()).to_list()
+    return Levels(column.name, names), kept.height < counts.height
 
 
 class Categorical(EncodingStep):
@@ -94,32 +39,10 @@ class OneHot(Categorical):
     max_levels: int | None = Field(None, ge=1, description="Levels past the commonest are rare.")
 
     def learn(self, column: pl.Series, context: Context) -> Encoded:
-        levels, some_rare = Levels.of(column, self.min_frequency, self.max_levels)
+        levels, some_rare = _levels(column, self.min_frequency, self.max_levels)
         known = len(levels.names)
         codes = [*range(known), *[known] * column.has_nulls(), *[known + 1] * some_rare]
         return Indicators(levels, np.array(codes[self.drop_first :], np.int32)), None
-
-
-@dataclass(frozen=True)
-class Lookup:
-    title: ClassVar[str] = "categories, a number a level"
-    levels: Levels
-    table: np.ndarray
-    outputs: list[str]
-
-    @property
-    def names(self) -> list[str]:
-        return [f"{self.levels.column} {output}" for output in self.outputs]
-
-    def encode(self, frame: pl.DataFrame) -> Values:
-        return self.table[self.levels.codes(frame)]
-
-    def describe(self) -> pl.DataFrame:
-        shown = self.levels.names[:8]
-        values = self.table[: len(shown), 0]
-        return pl.DataFrame(
-            {"column": self.names[:1] * len(shown), "level": shown, "value": values}
-        )
 
 
 class TargetEncode(Categorical):
@@ -128,7 +51,7 @@ class TargetEncode(Categorical):
     smooth: float = Field(10, gt=0, description="Rows' worth of pull towards the overall mean.")
 
     def learn(self, column: pl.Series, context: Context) -> Encoded:
-        levels, _ = Levels.of(column)
+        levels, _ = _levels(column)
         codes, size = levels.codes(column.to_frame()), len(levels.names) + 2
         outcomes = context.outcomes
         outcomes = (outcomes - outcomes.mean(axis=0)) / outcomes.std(axis=0).clip(1e-12)
@@ -153,26 +76,10 @@ class Frequency(Categorical):
     """The logarithm of the number of other training rows that have the level."""
 
     def learn(self, column: pl.Series, context: Context) -> Encoded:
-        levels, _ = Levels.of(column)
+        levels, _ = _levels(column)
         codes = levels.codes(column.to_frame())
         counts = np.bincount(codes, minlength=len(levels.names) + 2)[:, None]
         return Lookup(levels, np.log1p(counts) / 2, ["frequency"]), np.log(counts[codes]) / 2
-
-
-@dataclass(frozen=True)
-class Ranked:
-    columns: list[str]
-    ranks: dict[str, float]
-
-    def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.with_columns(
-            as_text(frame[name]).replace_strict(self.ranks, default=None, return_dtype=pl.Float64)
-            for name in self.columns
-        )
-
-    def describe(self) -> pl.DataFrame:
-        rows = [(name, *pair) for name in self.columns for pair in self.ranks.items()]
-        return pl.DataFrame(rows, ["column", "level", "value"], orient="row")
 
 
 class Ordinal(ColumnStep):

@@ -1,12 +1,10 @@
 """Evens out the classes of the rows that a model is fitted on. Nothing else is resampled."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
-
-from tabmill.prepare.matrix import Values
 
 Imbalance = Literal["class_weight", "upsample", "downsample", "smote"]
 _NEIGHBOURS = 5
@@ -15,8 +13,8 @@ _MOST_ROWS = 1_000_000
 
 
 def rebalance(
-    method: Imbalance, x: Values, y: np.ndarray, seed: int
-) -> tuple[Values, np.ndarray, np.ndarray | None]:
+    method: Imbalance, x: Any, y: np.ndarray, seed: int
+) -> tuple[Any, np.ndarray, np.ndarray | None]:
     """Rows, labels and weights in which every class counts the same."""
     labels, sizes = np.unique(y, return_counts=True)
     if method == "class_weight":
@@ -34,7 +32,7 @@ def rebalance(
     return stacked[order], np.repeat(labels, size)[order], None
 
 
-def _between(own: Values, drawn: np.ndarray, rng: np.random.Generator) -> Values:
+def _between(own: Any, drawn: np.ndarray, rng: np.random.Generator) -> Any:
     """SMOTE: each new row lies between a row and one of its nearest neighbours in the class."""
     count = min(_NEIGHBOURS, own.shape[0] - 1)
     if not count or not len(drawn):

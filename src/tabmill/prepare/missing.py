@@ -1,27 +1,13 @@
 """Steps for missing values."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import polars as pl
 from pydantic import Field
 
 from tabmill.errors import TabmillError
-from tabmill.prepare.packed import Packed
+from tabmill.model.columns import Dropped, Filled, Flagged
 from tabmill.prepare.step import ColumnStep, Context
-
-
-@dataclass(frozen=True)
-class Filled(Packed):
-    fills: dict[str, Any]
-
-    def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.with_columns(pl.col(n).fill_null(v) for n, v in self.fills.items())
-
-    def describe(self) -> pl.DataFrame:
-        return pl.DataFrame(
-            {"column": list(self.fills), "fill": list(map(str, self.fills.values()))}
-        )
 
 
 class Impute(ColumnStep):
@@ -66,24 +52,6 @@ class Impute(ColumnStep):
         return bool(value) if column.dtype == pl.Boolean else value or 0
 
 
-@dataclass(frozen=True)
-class Dropped(Packed):
-    columns: list[str]
-    missing: dict[str, int]
-
-    def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.drop(self.columns)
-
-    def describe(self) -> pl.DataFrame:
-        return pl.DataFrame(
-            {
-                "column": list(self.missing),
-                "missing": list(self.missing.values()),
-                "dropped": [name in self.columns for name in self.missing],
-            }
-        )
-
-
 class DropMissing(ColumnStep):
     """Drops training rows, or columns, that have missing values. Scoring keeps every row."""
 
@@ -111,19 +79,6 @@ class DropMissing(ColumnStep):
         if self.threshold is None:
             return of if self.how == "any" else 1
         return self.threshold if self.threshold >= 1 else self.threshold * of
-
-
-@dataclass(frozen=True)
-class Flagged:
-    columns: list[str]
-
-    def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.with_columns(
-            pl.col(n).is_null().alias(f"{n} is missing") for n in self.columns
-        )
-
-    def describe(self) -> pl.DataFrame:
-        return pl.DataFrame({"column": self.columns}, {"column": pl.String})
 
 
 class MissingIndicator(ColumnStep):

@@ -1,82 +1,34 @@
 """A recipe runs the user's steps in order, and the automatic treatment wherever it is needed."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tabmill.errors import TabmillError, counted, naming
 from tabmill.families.view import SCALED, View
-from tabmill.prepare.automatic import Encoding, learn_encoding
-from tabmill.prepare.matrix import Matrix, Values
-from tabmill.prepare.parsing import DateParts, Measured, Units
-from tabmill.prepare.scaling import Rescaled
+from tabmill.model.columns import Rescaled
+from tabmill.model.matrix import Values
+from tabmill.model.preparation import ColumnChange, Phase, Preparation
+from tabmill.notes import Note
+from tabmill.prepare.automatic import learn_encoding
+from tabmill.prepare.parsing import DateParts, Units
 from tabmill.prepare.step import (
-    ColumnChange,
     ColumnStep,
     Context,
     EncodingStep,
-    MatrixChange,
     MatrixStep,
     Step,
 )
 
 
-@dataclass(frozen=True)
-class Phase:
-    """Column changes, then the encoding into numbers, then matrix changes."""
-
-    columns: list[tuple[str, ColumnChange]]
-    encoding: Encoding
-    matrices: list[tuple[str, MatrixChange]] = field(default_factory=list)
-
-    def encode(self, frame: pl.DataFrame) -> Values:
-        for _, change in self.columns:
-            frame = change.apply(frame)
-        return self.encoding.apply(frame)
-
-    def apply(self, frame: pl.DataFrame) -> Matrix:
-        matrix = self.encoding.named(self.encode(frame))
-        for _, change in self.matrices:
-            matrix = change.apply(matrix)
-        return matrix
-
-
-@dataclass(frozen=True)
-class Preparation:
-    """A fitted recipe. A column step after a matrix step starts another phase."""
-
-    phases: list[Phase]
-
-    def apply(self, frame: pl.DataFrame) -> Values:
-        if len(self.phases) == 1 and not self.phases[0].matrices:
-            return self.phases[0].encode(frame)  # Naming the columns would slow one row down.
-        return self.named(frame).values
-
-    def named(self, frame: pl.DataFrame) -> Matrix:
-        for phase in self.phases[:-1]:
-            frame = phase.apply(frame).to_frame()
-        return self.phases[-1].apply(frame)
-
-    def unread(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
-        """By column, the amounts in a unit that is not known."""
-        measures = [change for _, change in self.phases[0].columns if isinstance(change, Measured)]
-        return {n: cells for m in measures for n, cells in m.unread(frame).items() if len(cells)}
-
-    def describe(self) -> list[tuple[str, pl.DataFrame]]:
-        """What each step learned. Encoders of one kind share a table."""
-        tables = []
-        for phase in self.phases:
-            kinds: dict[str, list[pl.DataFrame]] = {}
-            for encoder in phase.encoding.encoders:
-                kinds.setdefault(encoder.title, []).append(encoder.describe())
-            tables += [(name, change.describe()) for name, change in phase.columns]
-            tables += [
-                (kind, pl.concat(each, how="vertical_relaxed")) for kind, each in kinds.items()
-            ]
-            tables += [(name, change.describe()) for name, change in phase.matrices]
-        return [(name, table) for name, table in tables if table.height]
+class Prepared(NamedTuple):
+    preparation: Preparation
+    values: Values
+    """The rows to fit a model on. A step may have left some out."""
+    y: np.ndarray
+    notes: list[Note]
 
 
 @dataclass(frozen=True)
@@ -94,23 +46,24 @@ class Recipe:
         needs_numbers = any(isinstance(step, MatrixStep) for _, step in self.steps)
         return self.view if not needs_numbers or self.view.scale else SCALED
 
-    def fit(self, frame: pl.DataFrame, context: Context) -> tuple[Preparation, Values, np.ndarray]:
-        """The preparation, and the rows to fit a model on with their target."""
-        steps, phases = list(self.steps), []
-        view = self._view
+    def fit(self, frame: pl.DataFrame, context: Context) -> Prepared:
+        steps, phases, view = list(self.steps), [], self._view
+        notes: list[Note] = []
         while True:
             phase, values, context = _learn_columns(steps, frame, view, context)
             phases.append(phase)
             if not steps:
-                return Preparation(phases), values, context.y
+                return Prepared(Preparation(phases), values, context.y, notes)
             matrix = phase.encoding.named(values)
             while steps and isinstance(step := steps[0][1], MatrixStep):
                 name, _ = steps.pop(0)
                 with naming(f"step {name}"):
-                    phase.matrices.append((name, change := step.learn(matrix, context)))
+                    change, shortcuts = step.learn(matrix, context)
                     matrix = change.apply(matrix)
+                phase.matrices.append((name, change))
+                notes += shortcuts
             if not steps:
-                return Preparation(phases), matrix.values, context.y
+                return Prepared(Preparation(phases), matrix.values, context.y, notes)
             frame, view = matrix.to_frame(), replace(view, scale=False, integer_levels=False)
 
 
@@ -129,8 +82,7 @@ def _learn_columns(
         if rows is not None and not rows.all():
             if rows.sum() < 2:
                 raise TabmillError(f"it leaves {counted(int(rows.sum()), 'row')} to learn from.")
-            frame, kept = frame.filter(rows), rows.to_numpy()
-            context = replace(context, y=context.y[kept], units=context.units[kept])
+            frame, context = frame.filter(rows), context.take(rows.to_numpy())
 
     while steps and not isinstance(steps[0][1], MatrixStep):
         name, step = steps.pop(0)

@@ -1,26 +1,11 @@
 """Steps that set a number's scale. The automatic treatment does not scale their columns again."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 
 import polars as pl
 
-from tabmill.prepare.packed import Packed
+from tabmill.model.columns import Logged, Rescaled
 from tabmill.prepare.step import ColumnStep, Context
-
-
-@dataclass(frozen=True)
-class Rescaled(Packed):
-    columns: list[str]
-    centres: list[float]
-    spreads: list[float]
-
-    def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
-        each = zip(self.columns, self.centres, self.spreads, strict=True)
-        return frame.with_columns((pl.col(name) - centre) / spread for name, centre, spread in each)
-
-    def describe(self) -> pl.DataFrame:
-        return pl.DataFrame({"column": self.columns, "minus": self.centres, "over": self.spreads})
 
 
 class NumberStep(ColumnStep):
@@ -75,17 +60,6 @@ class Unscaled(Scaling):
 
     def statistics(self, values: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
         return pl.lit(0.0), pl.lit(1.0)
-
-
-@dataclass(frozen=True)
-class Logged:
-    columns: list[str]
-
-    def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.with_columns(pl.col(n).abs().log1p() * pl.col(n).sign() for n in self.columns)
-
-    def describe(self) -> pl.DataFrame:
-        return pl.DataFrame({"column": self.columns}, {"column": pl.String})
 
 
 class Log(NumberStep):

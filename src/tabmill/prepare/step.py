@@ -1,16 +1,17 @@
 """What a step is: options that learn something from training rows, which is then applied."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from pydantic import Field
 
 from tabmill.errors import TabmillError, require_columns
+from tabmill.model.matrix import Matrix, Values
+from tabmill.model.preparation import ColumnChange, Encoder, MatrixChange
+from tabmill.notes import Note
 from tabmill.options import Names, Options
-from tabmill.prepare.matrix import Matrix, Values
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,17 @@ class Context:
 
     y: np.ndarray
     classes: int
-    units: np.ndarray
+    groups: np.ndarray
+    """Equal for rows that must share a fold."""
     seed: int = 0
-    notes: list[str] = field(default_factory=list)
+
+    def take(self, rows: np.ndarray) -> "Context":
+        return replace(self, y=self.y[rows], groups=self.groups[rows])
 
     def inner_folds(self, count: int = 5) -> list[np.ndarray]:
         """Masks of held-out rows, for a step that must not score the rows it learned from."""
-        _, units = np.unique(self.units, return_inverse=True)
-        assigned = np.random.default_rng(self.seed).permutation(units.max() + 1)[units] % count
+        _, groups = np.unique(self.groups, return_inverse=True)
+        assigned = np.random.default_rng(self.seed).permutation(groups.max() + 1)[groups] % count
         return [held for k in range(count) if 0 < (held := assigned == k).sum() < len(held)]
 
     @property
@@ -35,28 +39,6 @@ class Context:
         if self.classes <= 2:
             return self.y.astype(float)[:, None]
         return np.asarray(np.eye(self.classes)[self.y])
-
-
-class Learned(Protocol):
-    def describe(self) -> pl.DataFrame:
-        """What was learned, as a table for people."""
-
-
-class ColumnChange(Learned, Protocol):
-    def apply(self, frame: pl.DataFrame) -> pl.DataFrame: ...
-
-
-class Encoder(Learned, Protocol):
-    title: ClassVar[str]
-
-    @property
-    def names(self) -> list[str]: ...
-
-    def encode(self, frame: pl.DataFrame) -> Values: ...
-
-
-class MatrixChange(Learned, Protocol):
-    def apply(self, matrix: Matrix) -> Matrix: ...
 
 
 Encoded = tuple[Encoder, Values | None]
@@ -107,4 +89,5 @@ class MatrixStep(Step):
     """Works on complete numbers, so the automatic treatment runs before it."""
 
     @abstractmethod
-    def learn(self, matrix: Matrix, context: Context) -> MatrixChange: ...
+    def learn(self, matrix: Matrix, context: Context) -> tuple[MatrixChange, list[Note]]:
+        """What it learned, and a note of each shortcut that it took."""

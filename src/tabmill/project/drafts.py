@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import yaml
-
 from tabmill.errors import TabmillError, listed
 from tabmill.files import fingerprint, publish_text
-from tabmill.project.pipeline import Pipeline
+from tabmill.notes import Note
+from tabmill.project.pipeline import Pipeline, parse_pipeline, read_pipeline
 from tabmill.project.project import Project
+from tabmill.project.yaml_text import as_yaml
 
 _MORE = """
 # Each further key overrides one automatic choice. For example:
@@ -91,24 +91,29 @@ class Drafts:
 
 
 @contextmanager
-def drafting_pipeline(project: Project, name: str, settings: dict[str, Any]) -> Iterator[list[str]]:
+def drafting_pipeline(
+    project: Project, name: str, settings: dict[str, Any]
+) -> Iterator[list[Note]]:
     """Make pipelines/NAME.yaml say this, for the run in the block. Yields notes for the user.
 
     If the run stops at a mistyped file or column, the project is put back as it was.
     """
     wanted, path, drafts = (
-        project.parse(settings),
+        parse_pipeline(project, settings),
         project.pipeline_file(name),
         Drafts(project, name),
     )
     if path.exists() and not drafts.untouched(path):
-        given, existing = wanted.model_dump(exclude_unset=True), project.pipeline(name).model_dump()
+        given, existing = (
+            wanted.model_dump(exclude_unset=True),
+            read_pipeline(project, name).model_dump(),
+        )
         if differing := [key for key, value in given.items() if not _within(value, existing[key])]:
             raise TabmillError(
                 f"{project.label(path)} has been edited, and sets {listed(differing)} otherwise. "
                 f"Change it and use `tabmill run {name}`, or choose another --name."
             )
-        yield [f"{project.label(path)} has been edited, so it is run as it stands."]
+        yield [Note("edited", f"{project.label(path)} has been edited, so it is run as it stands.")]
         return
     contract = project.contract_file(name)
     before = {
@@ -118,14 +123,12 @@ def drafting_pipeline(project: Project, name: str, settings: dict[str, Any]) -> 
     }
     if contract in before and (
         not path.exists()
-        or _table_of(project.pipeline(name)) != _table_of(wanted)
+        or _table_of(read_pipeline(project, name)) != _table_of(wanted)
         or not project.registry(name).versions()
     ):
         contract.unlink()  # It was drafted for another table, and the run drafts a new one.
     project.make_home()
-    drafts.write(
-        path, yaml.dump(settings, Dumper=_Dumper, sort_keys=False, allow_unicode=True) + _MORE
-    )
+    drafts.write(path, as_yaml(settings) + _MORE)
     try:
         yield []
     except TabmillError:
@@ -144,12 +147,3 @@ def _within(given: Any, existing: Any) -> bool:
     if isinstance(given, dict) and isinstance(existing, dict):
         return all(_within(value, existing.get(key)) for key, value in given.items())
     return bool(given == existing)
-
-
-class _Dumper(yaml.SafeDumper):
-    """Quotes text such as 1e3, which only YAML 1.2 would read as a number."""
-
-
-_Dumper.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?[\d.]+[eE][-+]?\d+$"), None
-)

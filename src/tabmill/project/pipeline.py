@@ -1,54 +1,18 @@
 """The pipeline file."""
 
-import re
-import zoneinfo
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from tabmill.errors import suggest
+from tabmill.errors import naming
 from tabmill.options import Names, Options, as_list
-from tabmill.promote.gate import Gate
-from tabmill.read.source import Source
-from tabmill.registry.version import Trust
+from tabmill.project.own_code import refresh
+from tabmill.project.project import Project
+from tabmill.project.schedule import Schedule
+from tabmill.project.sources import Sources, own_classes
+from tabmill.registry.state import Gate
 from tabmill.search.options import Training
 from tabmill.split.assignment import Split
-from tabmill.sql.query import MAIN
-
-_CRON = re.compile(r"@(hourly|daily|weekly|monthly)|([\w*/,#-]+\s+){4}[\w*/,#-]+")
-
-
-class Schedule(Options):
-    cron: str = Field(description="Five fields, such as `0 3 * * *`.")
-    timezone: str = Field("UTC", description="An IANA name, such as Europe/Paris.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_cron(cls, value: Any) -> Any:
-        return {"cron": value} if isinstance(value, str) else value
-
-    @field_validator("cron")
-    @classmethod
-    def _five_fields(cls, cron: str) -> str:
-        highest = zip(cron.split(), (59, 23, 31, 12, 7), strict=False)
-        in_range = all(
-            int(n) <= most for part, most in highest for n in re.findall(r"(?<![/\d])\d+", part)
-        )
-        if not _CRON.fullmatch(cron) or not in_range:
-            raise ValueError(f'"{cron}" is not a cron schedule. "0 3 * * 1" is 03:00 on Mondays.')
-        return cron
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, zone: str) -> str:
-        try:
-            zoneinfo.ZoneInfo(zone)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(
-                f'unknown time zone "{zone}". '
-                f"{suggest(zone, sorted(zoneinfo.available_timezones()))}"
-            ) from None
-        return zone
 
 
 class NestedCv(Options):
@@ -61,20 +25,7 @@ class ValidationCurve(Options):
     values: list[Any] = Field(min_length=2, max_length=50)
 
 
-def _kind_of_source(value: Any) -> str:
-    named = (
-        isinstance(value, dict)
-        and "path" not in value
-        and not value.keys() <= Source.model_fields.keys()
-    )
-    return "[named]" if named else "[one]"
-
-
-class Pipeline(Training):
-    source: Annotated[
-        Annotated[Source, Tag("[one]")] | Annotated[dict[str, Source], Tag("[named]")],
-        Discriminator(_kind_of_source),
-    ] = Field(description="One source, or several by name for the SQL. The first is the main one.")
+class Pipeline(Sources, Training):
     target: str = Field(description="The column to predict.")
     key: Names = Field([], description="Identifies a row; leads each prediction; never a feature.")
     drop: Names = Field([], description="Columns that are not features.")
@@ -96,7 +47,6 @@ class Pipeline(Training):
     )
     score: str | None = Field(None, description="A glob of files to score, each once.")
     cluster: str | None = Field(None, description="A Dask scheduler's address, or `local`.")
-    trust: Names = Field([], description="Further types that a stored model may hold.")
 
     @field_validator("nested_cv", mode="before")
     @classmethod
@@ -121,31 +71,13 @@ class Pipeline(Training):
         return self
 
     @property
-    def sources(self) -> dict[str, Source]:
-        return self.source if isinstance(self.source, dict) else {MAIN: self.source}
-
-    @property
-    def main_source(self) -> Source:
-        return next(iter(self.sources.values()))
-
-    @property
-    def inputs(self) -> list[Source]:
-        """The sources, and the test file if there is one."""
-        test = [Source(path=self.split.test)] if isinstance(self.split.test, str) else []
-        return [*self.sources.values(), *test]
-
-    @property
     def training(self) -> dict[str, Any]:
         """The options that decide what is learned."""
         return self.model_dump(include=set(Training.model_fields))
 
     @property
-    def trusted(self) -> Trust:
-        return Trust(Training.import_paths_in(self.training), self.trust)
-
-    @property
     def lineage(self) -> str:
-        """Another kind of split cannot keep the sides of this one, so each has its own ledger."""
+        """Each kind of split has its own ledger, since it cannot keep the test rows of another."""
         return repr((self.split.group, self.split.time, isinstance(self.split.test, str)))
 
     def shareable(self) -> dict[str, Any]:
@@ -155,3 +87,15 @@ class Pipeline(Training):
             for name, s in self.sources.items()
         }
         return self.model_dump(exclude_defaults=True) | {"source": sources}
+
+
+def read_pipeline(project: Project, name: str) -> Pipeline:
+    settings = project.settings(name)
+    with naming(project.label(project.pipeline_file(name))):
+        return parse_pipeline(project, settings)
+
+
+def parse_pipeline(project: Project, settings: dict[str, Any]) -> Pipeline:
+    project.make_importable()
+    refresh(own_classes(settings))
+    return Pipeline.checked(**settings)

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from tabmill.errors import TabmillError, naming, suggest
 from tabmill.files import publish_text
-from tabmill.project.pipeline import Pipeline
+from tabmill.project.yaml_text import parse_yaml
 from tabmill.registry.store import Registry
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}")
@@ -40,6 +38,14 @@ class Project:
         files = (self.root / "pipelines").glob("[!.]*")
         return sorted({file.stem for file in files if file.suffix in (".yaml", ".yml")})
 
+    def require_any(self) -> list[str]:
+        if not (names := self.names()):
+            raise TabmillError(
+                "this folder has no pipelines/*.yaml. Start with `tabmill train FILE --target "
+                "COLUMN`, or `tabmill init --examples`."
+            )
+        return names
+
     def pipeline_file(self, name: str) -> Path:
         if not NAME.fullmatch(name):
             raise TabmillError(f'"{name}" cannot name a pipeline: use letters, digits, _ and -.')
@@ -54,7 +60,7 @@ class Project:
         return self.home / "schemas" / path.name if self.read_only and not path.exists() else path
 
     def registry(self, name: str) -> Registry:
-        return Registry(self.folder(name) / "registry")
+        return Registry(name, self.folder(name) / "registry")
 
     def report_file(self, name: str, version: int) -> Path:
         return self.folder(name) / "reports" / f"v{version}.html"
@@ -82,22 +88,16 @@ class Project:
             )
         return path
 
-    def pipeline(self, name: str) -> Pipeline:
+    def settings(self, name: str) -> dict[str, Any]:
+        """The pipeline file's keys, as yet unchecked."""
         path = self.require(name)
         with naming(self.label(path)):
-            try:
-                return self.parse(yaml.load(_text(self.stand_in or path), _Loader))
-            except yaml.MarkedYAMLError as error:
-                line = (error.problem_mark.line if error.problem_mark else 0) + 1
-                raise TabmillError(f"line {line} is not valid YAML: {error.problem}.") from None
-            except yaml.YAMLError as error:
-                raise TabmillError(f"it is not valid YAML: {error}") from None
-
-    def parse(self, settings: Any) -> Pipeline:
-        if not isinstance(settings, dict):
-            raise TabmillError("it needs at least the lines `source: FILE` and `target: COLUMN`.")
-        self.make_importable()
-        return Pipeline.checked(**{str(key): value for key, value in settings.items()})
+            settings = parse_yaml(_text(self.stand_in or path))
+            if not isinstance(settings, dict):
+                raise TabmillError(
+                    "it needs at least the lines `source: FILE` and `target: COLUMN`."
+                )
+        return {str(key): value for key, value in settings.items()}
 
     def make_importable(self) -> None:
         """Lets a pipeline name the project's own modules. Installed packages come first."""
@@ -115,29 +115,3 @@ def _text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeError:
         raise TabmillError("it is not UTF-8 text. Save it as UTF-8.") from None
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML 1.2's plain values, so that `no` is a word and 1e-3 a number, and no repeated keys."""
-
-    yaml_implicit_resolvers: Any = {}  # noqa: RUF012
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f'"{key.value}" is set twice', problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-for _tag, _pattern in {
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "null": r"null|~|",
-    "int": r"[-+]?(0|[1-9]\d*)",
-    "float": r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+|\.inf)",
-    "merge": r"<<",
-}.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)

@@ -15,9 +15,10 @@ from pydantic.fields import FieldInfo
 from tabmill.families import FAMILIES
 from tabmill.metrics import METRICS
 from tabmill.prepare import STEPS
-from tabmill.project.pipeline import NestedCv, Pipeline, Schedule, ValidationCurve
-from tabmill.promote.gate import Gate
+from tabmill.project.pipeline import NestedCv, Pipeline, ValidationCurve
+from tabmill.project.schedule import Schedule
 from tabmill.read.source import Source
+from tabmill.registry.state import Gate
 from tabmill.search.options import Search
 from tabmill.split.assignment import Split
 

@@ -3,32 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pydantic import Field
 from scipy import stats
 
 from tabmill.evaluate.scores import Scored, loss_bound
 from tabmill.metrics import METRICS, Metric, shown
 from tabmill.metrics.threshold import FLOORED
-from tabmill.options import Options
+from tabmill.registry.state import Gate, Verdict
 
 _ROWS_FOR_PROOF = 50
-
-
-class Gate(Options):
-    margin: float = Field(
-        0.02, ge=0, le=1, description="The loss that may pass as noise, as a share of the error."
-    )
-    floor: float | None = Field(None, description="The worst test score that may be promoted.")
-    keep: int = Field(10, ge=1, description="Versions kept, beside the champion and its fallback.")
-
-
-@dataclass(frozen=True)
-class Verdict:
-    promoted: bool
-    reason: str
-    challenger_score: float | None = None
-    champion_score: float | None = None
-    debt: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -36,7 +18,7 @@ class Contest:
     """Two models' outputs for the same rows, which neither was trained on."""
 
     y: np.ndarray
-    units: np.ndarray
+    groups: np.ndarray
     challenger: Scored
     rival: Scored
 
@@ -116,7 +98,7 @@ def _compare_on(contest: Contest, metric: Metric, gate: Gate, debt: float) -> Ve
 
 
 def _bound(contest: Contest, metric: Metric) -> float:
-    return loss_bound(metric, contest.y, contest.challenger, contest.rival, contest.units)
+    return loss_bound(metric, contest.y, contest.challenger, contest.rival, contest.groups)
 
 
 def skill(y: np.ndarray, output: np.ndarray) -> float:

@@ -1,62 +1,78 @@
 """A pipeline's versions, and which of them is the champion."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-from pydantic import BaseModel
-
-from tabmill.errors import TabmillError, listed
-from tabmill.files import UNFINISHED, flush_to_disk, publish_text, publishing, remove, retire
-from tabmill.metrics import finite
-from tabmill.promote.gate import Verdict
+from tabmill.errors import DamagedError, TabmillError, listed
+from tabmill.files import UNFINISHED, as_typed, locked, publish_text, publishing, remove, retire
+from tabmill.model.file import as_damage
+from tabmill.registry.state import State
 from tabmill.registry.version import Version
 
 
-class State(BaseModel):
-    champions: list[int] = []
-    """Each champion in turn. The last one serves, and a rollback returns to the one before."""
-    verdicts: dict[int, Verdict] = {}
-    judged: str = ""
-    """The challenger and gate settings that were judged last, and need not be again."""
-    withdrawn: list[int] = []
-    """Versions that a person replaced. Only a person brings them back."""
-    debt: float = 0.0
-    """Small losses accepted since the last clear gain, as a share of the error."""
-    test_uses: dict[str, int] = {}
-    """How often the gate has looked at the test rows of each ledger."""
+@dataclass(frozen=True)
+class Listing:
+    """A version as `tabmill models` shows it."""
+
+    version: int
+    champion: bool
+    gate: str
+    created: str | None = None
+    metric: str | None = None
+    cv_score: float | None = None
+    test_score: float | None = None
+    damage: str | None = None
 
 
 class Registry:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name, self.folder = name, folder
         self._versions = folder / "versions"
         self._state = folder / "state.json"
 
     @property
     def state(self) -> State:
-        return (
-            State.model_validate_json(self._state.read_bytes()) if self._state.exists() else State()
-        )
+        # Versions are listed first, since the state is written before the first of them.
+        if not self.versions() and not self._state.exists():
+            return State()
+        try:
+            with as_damage():
+                state = State.model_validate_json(self._state.read_bytes())
+                if "champions" not in state.model_fields_set:
+                    raise DamagedError("it lists no champions.")
+                return state
+        except DamagedError as error:
+            raise DamagedError(
+                f"{as_typed(self._state)}: {error} It says which version is the champion. Restore "
+                f"it from a backup, or choose one with `tabmill promote {self.name} VERSION`; "
+                f"`tabmill models {self.name}` lists them."
+            ) from None
 
     @contextmanager
-    def changing(self) -> Iterator[State]:
-        """The state, for one writer at a time. It is published if the block succeeds."""
+    def changing(self, afresh: bool = False) -> Iterator[State]:
+        """The state, for one writer at a time. It is published if the block succeeds.
+
+        With `afresh`, an empty state takes the place of a damaged one.
+        """
         with self._lock():
-            state = self.state
+            try:
+                state = self.state
+            except DamagedError:
+                if not afresh:
+                    raise
+                state = State()
             yield state
             publish_text(self._state, state.model_dump_json(indent=2))
 
-    def _lock(self) -> FileLock:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.folder / "lock")
+    def _lock(self) -> AbstractContextManager[Any]:
+        return locked(self.folder / "lock")
 
     def versions(self) -> list[Version]:
-        return sorted(
-            map(Version, self._versions.glob("[0-9]*")), key=lambda version: version.number
-        )
+        folders = (folder for folder in self._versions.glob("[0-9]*") if folder.name.isdigit())
+        return sorted((Version(self.name, f) for f in folders), key=lambda version: version.number)
 
     def version(self, number: int) -> Version:
         found = {version.number: version for version in self.versions()}
@@ -66,47 +82,36 @@ class Registry:
             )
         return found[number]
 
+    def expected(self, number: int) -> Version:
+        """A version that the state names, which is damaged if its folder is gone."""
+        return Version(self.name, self._versions / f"{number:04}")
+
     @property
     def champion(self) -> Version | None:
         champions = self.state.champions
-        return self.version(champions[-1]) if champions else None
+        return self.expected(champions[-1]) if champions else None
 
-    def history(self) -> list[dict[str, Any]]:
-        """A row for each version: its scores, and what the gate said."""
-        state = self.state
-        said = {number: verdict.reason for number, verdict in state.verdicts.items()}
-        return [
-            {
-                "version": version.number,
-                "champion": [version.number] == state.champions[-1:],
-                "created": version.manifest.created,
-                "metric": version.manifest.metric,
-                "cv_score": finite(version.manifest.cv_score),
-                "test_score": version.scores.get(version.manifest.metric),
-                "gate": said.get(version.number, "not judged"),
-            }
-            for version in self.versions()
-        ]
-
-    def find(self, fingerprint: str) -> Version | None:
-        return next((v for v in self.versions() if v.manifest.fingerprint == fingerprint), None)
+    def history(self, state: State) -> list[Listing]:
+        numbers = {version.number for version in self.versions()}.union(state.champions[-2:])
+        return [_listing(self.expected(number), state) for number in sorted(numbers)]
 
     @contextmanager
-    def adding(self) -> Iterator[Path]:
-        """A folder to fill, which becomes the next version."""
+    def adding(self) -> Iterator[tuple[int, Path]]:
+        """The next version's number, and a folder to fill, which then becomes that version."""
         with self._lock():
+            state = self.state
+            publish_text(self._state, state.model_dump_json(indent=2))
             for abandoned in self._versions.glob(f"{UNFINISHED}*"):
                 remove(abandoned)
-            number = max((version.number for version in self.versions()), default=0) + 1
-            with publishing(self._versions / f"{number:04}") as draft:
+            stored = (version.number for version in self.versions())
+            number = max([0, *stored, *state.champions, *state.verdicts]) + 1
+            with publishing(self.expected(number).folder, durable=True) as draft:
                 draft.mkdir()
-                yield draft
-                for file in draft.iterdir():
-                    flush_to_disk(file)
+                yield number, draft
 
     def promote(self, number: int) -> None:
-        with self.changing() as state:
-            self.version(number)
+        with self.changing(afresh=True) as state:
+            self.version(number).require_usable()
             if state.champions[-1:] != [number]:
                 _withdraw_champion(state)
                 state.champions.append(number)
@@ -116,6 +121,7 @@ class Registry:
         with self.changing() as state:
             if len(state.champions) < 2:
                 raise TabmillError("there is no earlier champion to roll back to.")
+            self.expected(state.champions[-2]).require_usable()
             _withdraw_champion(state)
             state.champions.pop()
             return state.champions[-1]
@@ -134,3 +140,22 @@ class Registry:
 def _withdraw_champion(state: State) -> None:
     state.withdrawn += state.champions[-1:]
     state.debt = 0.0
+
+
+def _listing(version: Version, state: State) -> Listing:
+    verdict = state.verdicts.get(version.number)
+    row = Listing(
+        version.number,
+        [version.number] == state.champions[-1:],
+        verdict.reason if verdict else "not judged",
+    )
+    try:
+        manifest = version.manifest
+        row = replace(
+            row, created=manifest.created, metric=manifest.metric, cv_score=manifest.cv_score
+        )
+        row = replace(row, test_score=version.scores.get(manifest.metric))
+        version.check_files(scored=verdict is not None)
+    except TabmillError as error:
+        return replace(row, damage=str(error))
+    return row

@@ -1,48 +1,33 @@
-"""One stored model version. It is never used unless it still predicts as it did."""
+"""One stored version: its model file, its scores, and the rows that it was made from."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from tabmill.errors import TabmillError, listed
-from tabmill.files import fingerprint, publish_text, publishing
-from tabmill.fit.dataset import read_dataset
-from tabmill.fit.executors import open_executor
-from tabmill.metrics import METRICS
-from tabmill.model.fitted import Model
-from tabmill.model.manifest import FORMAT, Manifest, installed_libraries
-from tabmill.search.options import Training
-from tabmill.search.run import search
-from tabmill.search.storage import UntrustedError, load_model, save_model
-from tabmill.table.stride import stride
+from tabmill.errors import DamagedError, naming
+from tabmill.files import as_typed, fingerprint, publish_text, publishing
+from tabmill.model.file import ModelFile, as_damage, check_entries, read_manifest, read_model
+from tabmill.model.manifest import Manifest
+from tabmill.model.scikit import Trust, UnavailableError
+from tabmill.registry import format_1
+from tabmill.table.digests import rows_fingerprint
+from tabmill.table.parts import GROUP, TIME
 
-MANIFEST, MODEL, TRAIN, TEST, PROBE = (
-    "manifest.json",
-    "model.skops",
-    "train.parquet",
-    "test.parquet",
-    "probe.parquet",
-)
-_SCORES = "scores.json"
-_OUTPUT = "__output__"
-_PROBE_ROWS = 50
-
-
-@dataclass(frozen=True)
-class Trust:
-    """The types beyond tabmill's own that the project allows a model file to hold."""
-
-    own_classes: Sequence[str] = ()
-    types: Sequence[str] = ()
+MODEL_FILE, TRAIN_FILE, TEST_FILE = "model.tabmill", "train.parquet", "test.parquet"
+_SCORES, _CONVERTED = "scores.json", "converted.tabmill"
 
 
 @dataclass(frozen=True)
 class Version:
+    """Each part is read when it is asked for, so damage to one stops only what needs it."""
+
+    name: str
+    """The pipeline's."""
     folder: Path
 
     @property
@@ -50,85 +35,113 @@ class Version:
         return int(self.folder.name)
 
     @cached_property
+    def _is_format_1(self) -> bool:
+        return any((self.folder / file).exists() for file in format_1.FILES)
+
+    @property
+    def model_path(self) -> Path:
+        return self.folder / (format_1.MODEL if self._is_format_1 else MODEL_FILE)
+
+    @cached_property
     def manifest(self) -> Manifest:
-        stored = json.loads((self.folder / MANIFEST).read_bytes())
-        if stored["format"] > FORMAT:
-            raise TabmillError(
-                f"version {self.number} was stored by a newer tabmill. Upgrade to use it."
-            )
-        return Manifest.model_validate(stored)
+        if self._is_format_1:
+            with self._reading(format_1.MANIFEST) as path:
+                return format_1.read_manifest(path, self.name, self.number)
+        with self._reading(MODEL_FILE) as path:
+            return self._own(read_manifest(path))
+
+    def load(self, trust: Trust) -> ModelFile:
+        """The model as it was stored. Nothing is ever trained in its place."""
+        if self._is_format_1:
+            return self._converted(trust)
+        with self._reading(MODEL_FILE) as path:
+            stored = read_model(path, trust)
+            self._own(stored.manifest)
+            return stored
+
+    def _own(self, manifest: Manifest) -> Manifest:
+        if manifest.version != self.number:
+            raise DamagedError(f"it is the file of version {manifest.version}.")
+        return manifest
+
+    def _converted(self, trust: Trust) -> ModelFile:
+        """Converted once if the home can be written to, and otherwise each time."""
+        manifest, copy = self.manifest, self.folder / _CONVERTED
+        with suppress(DamagedError):
+            return read_model(copy, trust)
+        with self._reading(format_1.PROBE) as path:
+            probe = pl.read_parquet(path, glob=False)
+        with self._reading(format_1.MODEL) as path:
+            stored = format_1.convert(path, manifest, probe, trust)
+        with suppress(OSError), publishing(copy) as draft:
+            stored.write(draft)
+        return stored
+
+    def require_usable(self) -> None:
+        """Raises if it is damaged. To lack something here, such as a class, is no damage."""
+        with suppress(UnavailableError):
+            self.load(Trust())
 
     @property
     def scores(self) -> dict[str, float | None]:
         """Its test scores, which are added once it has been evaluated."""
-        path = self.folder / _SCORES
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        return self._read_scores() if (self.folder / _SCORES).exists() else {}
+
+    def _read_scores(self) -> dict[str, float | None]:
+        with self._reading(
+            _SCORES, "It holds only the test scores. Restore it from a backup."
+        ) as path:
+            return dict(json.loads(path.read_bytes()))
 
     def record_scores(self, scores: dict[str, float | None]) -> None:
-        if not self.scores:
-            publish_text(self.folder / _SCORES, json.dumps(scores, indent=2))
+        with suppress(DamagedError):
+            if self.scores:
+                return
+        publish_text(self.folder / _SCORES, json.dumps(scores, indent=2))
 
-    def rows(self, name: str) -> pl.DataFrame:
-        return pl.read_parquet(self.folder / name, glob=False)
-
-    def same_model_as(self, other: "Version") -> bool:
-        alike = self.manifest.training == other.manifest.training
-        return alike and self.rows(PROBE).equals(other.rows(PROBE))
-
-    def load(self, trust: Trust, notes: list[str]) -> Model:
-        """The stored model or, if it no longer loads or predicts alike, a rebuilt one."""
-        libraries = installed_libraries()
-        rebuilt = self.folder / f"rebuilt-{fingerprint(libraries)}.skops"
-        said = (
-            f"Version {self.number} is rebuilt from its stored training rows, because its model "
-            "file"
+    def rows(self, file: str) -> pl.DataFrame:
+        """The rows of TRAIN_FILE or TEST_FILE."""
+        digest = self.manifest.row_files.get(file)
+        remedy = (
+            f"Version {self.number} still predicts, but no other can be compared with it. Restore "
+            f"the file from a backup, or choose the champion with `tabmill promote {self.name} "
+            "VERSION`."
         )
-        if rebuilt.exists():
-            notes.append(f"{said} does not work with the installed libraries.")
-            return load_model(rebuilt, trust.own_classes, trust.types)
-        same = libraries == self.manifest.libraries
+        with self._reading(file, remedy) as path:
+            if digest and fingerprint(path) != digest:
+                raise DamagedError("it is not as it was written.")
+            return pl.read_parquet(path, glob=False)
+
+    @cached_property
+    def data_fingerprint(self) -> str:
+        """Format 1 recorded a digest of bytes, so there it is worked out from the rows."""
+        if self._is_format_1:
+            return data_fingerprint(self.rows(TRAIN_FILE), self.rows(TEST_FILE))
+        return self.manifest.data_fingerprint
+
+    def check_files(self, scored: bool = False) -> None:
+        """Raises for the first of its files that is damaged or missing."""
+        for file in (TRAIN_FILE, TEST_FILE):
+            self.rows(file)
+        with self._reading(self.model_path.name) as path:
+            check_entries(path)
+        if scored:
+            self._read_scores()
+
+    @contextmanager
+    def _reading(self, file: str, remedy: str = "") -> Iterator[Path]:
+        remedy = remedy or (
+            f"Version {self.number} cannot be used. Restore the file from a backup, return to the "
+            f"champion before with `tabmill rollback {self.name}`, or make a new version with "
+            f"`tabmill run {self.name}`."
+        )
         try:
-            model = load_model(self.folder / MODEL, trust.own_classes, trust.types)
-            if same or self._replays(model):
-                return model
-            notes.append(f"{said} predicts differently under the installed libraries.")
-        except Exception as error:  # Another version of a library can fail in any way.
-            if same and isinstance(error, UntrustedError):
-                raise
-            notes.append(f"{said} did not load ({type(error).__name__}).")
-        model = self._rebuild(trust)
-        with publishing(rebuilt) as draft:
-            save_model(model, draft)
-        return model
-
-    def _replays(self, model: Model) -> bool:
-        probe = self.rows(PROBE)
-        expected = probe[_OUTPUT].to_numpy()
-        found = _everything(model, probe.drop(_OUTPUT))
-        return found.shape == expected.shape and np.allclose(found, expected, rtol=1e-6, atol=1e-9)
-
-    def _rebuild(self, trust: Trust) -> Model:
-        manifest = self.manifest
-        if foreign := set(Training.import_paths_in(manifest.training)) - set(trust.own_classes):
-            raise UntrustedError(
-                f"version {self.number} uses {listed(foreign)}, which this pipeline does not name."
-            )
-        data = read_dataset(
-            self.folder / TRAIN, list(manifest.intake.features), manifest.target, manifest.sampling
-        )
-        with open_executor() as executor:
-            return search(
-                data, Training(**manifest.training), METRICS[manifest.metric], executor
-            ).model
+            with naming(as_typed(self.folder / file)), as_damage():
+                yield self.folder / file
+        except DamagedError as error:
+            raise DamagedError(f"{error} {remedy}") from None
 
 
-def write_probe(model: Model, features: pl.DataFrame, path: Path) -> None:
-    rows = features[stride(features.height, _PROBE_ROWS)]
-    rows.with_columns(pl.Series(_OUTPUT, _everything(model, rows))).write_parquet(path)
-
-
-def _everything(model: Model, rows: pl.DataFrame) -> np.ndarray:
-    output = model.predict(rows)
-    return (
-        np.column_stack([output, model.spread.half_width(rows, output)]) if model.spread else output
-    )
+def data_fingerprint(train: pl.DataFrame, test: pl.DataFrame) -> str:
+    """Of the user's values alone, in any order."""
+    return rows_fingerprint(*(rows.drop(GROUP, TIME, strict=False) for rows in (train, test)))

@@ -4,12 +4,24 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from tabmill.evaluate.explain import reasons
-from tabmill.metrics.counting import predicted_classes
 from tabmill.model.fitted import Model
+from tabmill.model.probabilities import predicted_classes
+from tabmill.score.reasons import reasons
 from tabmill.table.target import Target
 
 PROBLEM_COLUMN = "problem"
+
+
+@dataclass(frozen=True)
+class Batch:
+    keys: list[pl.Series]
+    features: pl.DataFrame
+    problems: pl.Series | None
+    """Why each row gets no prediction, if any gets none."""
+
+    @property
+    def unsound(self) -> int:
+        return 0 if self.problems is None else self.problems.count()
 
 
 @dataclass(frozen=True)
@@ -19,8 +31,13 @@ class Scorer:
     background: pl.DataFrame | None = None
     """Typical rows to explain against, if explanations are wanted."""
 
-    def score(self, features: pl.DataFrame, problems: pl.Series | None) -> pl.DataFrame:
-        """A row for each row given. One with a problem has nothing else."""
+    def score(self, batch: Batch) -> pl.DataFrame:
+        """A row for each row given, led by its keys. One with a problem has nothing else."""
+        found = self._unkeyed(batch.features, batch.problems)
+        keys = [key.alias(f"{key.name}_key") if key.name in found else key for key in batch.keys]
+        return pl.DataFrame([*keys, *found]) if keys else found
+
+    def _unkeyed(self, features: pl.DataFrame, problems: pl.Series | None) -> pl.DataFrame:
         if problems is None:
             return self._predictions(features)
         sound = problems.is_null()
@@ -43,8 +60,8 @@ class Scorer:
                 for label in self.target.in_order
             ]
         else:
-            assert model.spread
-            reach = model.spread.half_width(features, output) if len(output) else output
+            assert model.interval
+            reach = model.interval.half_width(features, output) if len(output) else output
             columns = [
                 pl.Series("prediction", output),
                 pl.Series("lower", output - reach),

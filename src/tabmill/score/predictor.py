@@ -1,214 +1,191 @@
-"""A stored version, ready to score raw rows from a file or from memory."""
+"""A model, ready to score raw rows from a file or from memory."""
 
 import tempfile
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from tabmill import limits, progress
-from tabmill.contract.schema import Contract
-from tabmill.errors import TabmillError, counted, listed, naming
+from tabmill.contract.rules import failures, in_words
+from tabmill.errors import TabmillError, counted, listed
 from tabmill.files import scratch
-from tabmill.fit.executors import Pending, open_executor
-from tabmill.project.project import Project
+from tabmill.model.file import ModelFile
+from tabmill.notes import Note
 from tabmill.read.openers import Piece, frame_piece, open_source
+from tabmill.read.reader import read_pieces
 from tabmill.read.source import Source
-from tabmill.registry.version import PROBE, Trust, Version
-from tabmill.score.inputs import (
-    Scoring,
-    as_features,
-    read_in_memory,
-    read_to_score,
-    stored_formats,
-)
-from tabmill.score.predictions import PROBLEM_COLUMN, Scorer
+from tabmill.score.inputs import as_features, read_in_memory, require_needed, stored_formats
+from tabmill.score.predictions import PROBLEM_COLUMN, Batch, Scorer
+from tabmill.score.surroundings import Surroundings
 from tabmill.score.unseen import UnseenValues
 from tabmill.table.frames import as_frame
-from tabmill.table.parts import PROBLEM, Table
-from tabmill.table.stride import stride
+from tabmill.table.parts import PROBLEM, Table, pipelined
 from tabmill.write.files import check_output, export
 
 Watcher = Callable[[pl.DataFrame, pl.DataFrame], None]
 """Is shown each batch of rows with its predictions."""
-_BACKGROUND_ROWS = 10
+Mapper = Callable[[Callable[[Batch], pl.DataFrame], Iterable[Batch]], Iterator[pl.DataFrame]]
+"""Like `map`, on other threads or machines."""
+_FEWEST_TO_SHARE = 400
+"""Rows below which a second thread costs more than it saves."""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The tally of a scored file."""
+
+    rows: int
+    problems: int
+    notes: list[Note]
+
+
+def _on_threads(
+    score: Callable[[Batch], pl.DataFrame], batches: Iterable[Batch]
+) -> Iterator[pl.DataFrame]:
+    return pipelined(score, batches, limits.cores())
 
 
 class Predictor:
-    def __init__(self, project: Project, name: str, version: Version) -> None:
-        self.name, self.version, self._project = name, version.number, project
-        self._stored, self._intake = version, version.manifest.intake
-        self._formats = stored_formats(self._intake)
-        self._pipeline = project.pipeline(name) if project.pipeline_file(name).exists() else None
-        self.notes: list[str] = []
-        trust = self._pipeline.trusted if self._pipeline else Trust()
-        self._scorer = Scorer(version.load(trust, self.notes), version.manifest.target)
-        self._contract = self._load_contract()
-
-    def _load_contract(self) -> Contract | None:
-        """The rules on the model's features, less any that were written for another query."""
-        project, path = self._project, self._project.contract_file(self.name)
-        if not path.exists():
-            return None
-        with naming(project.label(path)):
-            contract = Contract.load(path).for_scoring(self._intake.features)
-        if project.sql(self.name) == self._intake.sql:
-            return contract
-        own = as_features(self._stored.rows(PROBE), self._intake)
-        unfit = set(contract.failures(own, training=False)["column"])
-        if unfit:
-            self.notes.append(
-                f"Version {self.version} uses its own, older SQL, so the contract's rules for "
-                f"{listed(sorted(unfit))} do not apply to it."
-            )
-        fitting = contract.for_scoring(name for name in own.columns if name not in unfit)
-        return fitting if fitting.problems(own) is None else None
+    def __init__(self, stored: ModelFile, around: Surroundings, notes: Sequence[Note] = ()) -> None:
+        manifest = stored.manifest
+        self.name, self.version, self.notes = manifest.name, manifest.version, list(notes)
+        self._stored, self._around, self._inputs = stored, around, manifest.inputs
+        self._formats = stored_formats(manifest.inputs)
+        self._scorer = Scorer(stored.model, manifest.target)
 
     def predict(self, rows: Any, explain: bool = False) -> pl.DataFrame:
         """Predictions for a Polars, pandas or Arrow table, in its order."""
-        frame, scoring, intake = as_frame(rows), Scoring(), self._intake
-        plain = intake.sql is None and not set(intake.needs).difference(frame.columns)
-        typed = read_in_memory(frame, self._formats, intake.needs) if plain else None
+        frame, inputs = as_frame(rows), self._inputs
+        notes: list[Note] = []
+        plain = inputs.sql is None and not set(inputs.needs).difference(frame.columns)
+        typed = read_in_memory(frame, self._formats, inputs.needs) if plain else None
         if typed is None:
             with tempfile.TemporaryDirectory(prefix="tabmill-") as folder:
                 source = Source(path="the table")
-                batches = self._read(
-                    [frame_piece(frame, source.label)], source, Path(folder), scoring
+                batches, _, notes = self._read(
+                    [frame_piece(frame, source.label)], source, Path(folder)
                 )
                 typed = pl.concat(batches)
-        unseen = UnseenValues(intake, self._scorer.model)
-        keys, features, problems = self._check(typed, unseen, scoring)
-        predictions = _keyed(keys, self._scorer_for(explain).score(features, problems))
-        for note in self._closing_notes(scoring, unseen):
-            warnings.warn(note, stacklevel=2)
-        return predictions
+        unseen, score = UnseenValues(inputs, self._stored.model), self._scorer_for(explain).score
+        shares = [self._checked(share, unseen) for share in _shared_out(typed)]
+        found = (
+            pl.concat(_on_threads(score, shares), how="diagonal")
+            if shares[1:]
+            else score(shares[0])
+        )
+        for note in [*notes, *unseen.notes(), *_problem_notes(sum(s.unsound for s in shares))]:
+            warnings.warn(note.message, stacklevel=2)
+        return found
 
     def predict_file(
         self,
         path: str,
         out: Path,
         explain: bool = False,
-        cluster: str | None = None,
         encoding: str | None = None,
+        mapper: Mapper | None = None,
         watcher: Watcher | None = None,
     ) -> Scoring:
         """Write predictions for a file of any size. `out` is replaced only on success."""
         check_output(out)
         source = Source.checked(
-            path=path, **self._intake.options | ({"encoding": encoding} if encoding else {})
+            path=path, **self._inputs.options | ({"encoding": encoding} if encoding else {})
         )
-        root, scoring = self._project.root, Scoring(notes=list(self.notes))
         self._spare_inputs(source, out)
-        unseen = UnseenValues(self._intake, self._scorer.model)
-        with scratch(out) as folder, open_source(source, root) as pieces:
-            batches = self._read(pieces, source, folder, scoring)
-            scored = Table.write(
-                folder / "scored",
-                self._score_all(batches, explain, cluster, unseen, scoring, watcher),
-            )
+        unseen, rows, problems = UnseenValues(self._inputs, self._stored.model), 0, 0
+        with scratch(out) as folder, open_source(source, self._around.root) as pieces:
+            batches, expected, notes = self._read(pieces, source, folder)
+            waiting: deque[tuple[pl.DataFrame, int]] = deque()
+
+            def checked(share: pl.DataFrame) -> Batch:
+                batch = self._checked(share, unseen)
+                waiting.append((share, batch.unsound))
+                return batch
+
+            shares = (checked(share) for batch in batches for share in _shared_out(batch))
+            scored, spread = Table(folder / "scored"), mapper or _on_threads
+            for number, found in enumerate(spread(self._scorer_for(explain).score, shares)):
+                share, unsound = waiting.popleft()
+                if watcher:
+                    watcher(share, found)
+                scored.write_part(number, found)
+                rows, problems = rows + found.height, problems + unsound
+                progress.advance(f"scoring, {rows:,} rows", rows, expected)
             export(
-                map(_with_problem_column, scored.batches())
-                if scoring.problems
-                else scored.batches(),
-                out,
+                map(_with_problem_column, scored.batches()) if problems else scored.batches(), out
             )
-        scoring.notes = self._closing_notes(scoring, unseen)
-        return scoring
+        return Scoring(
+            rows, problems, [*self.notes, *notes, *unseen.notes(), *_problem_notes(problems)]
+        )
 
     def _spare_inputs(self, source: Source, out: Path) -> None:
-        inputs = [source, *(self._pipeline.inputs if self._pipeline else [])]
-        files = (file for each in inputs for file in each.local_files(self._project.root))
-        if out.exists() and any(map(out.samefile, files)):
+        inputs, root = [source, *self._around.protected], self._around.root
+        if out.exists() and any(out.samefile(f) for each in inputs for f in each.local_files(root)):
             raise TabmillError(
                 f"{out} is also the input, or a source. Write the predictions to another file."
             )
 
     def _read(
-        self, pieces: list[Piece], source: Source, folder: Path, scoring: Scoring
-    ) -> Iterator[pl.DataFrame]:
-        others = self._pipeline.sources if self._pipeline else {}
-        return read_to_score(
-            self._intake, pieces, source, others, self._project.root, folder, scoring
+        self, pieces: list[Piece], source: Source, folder: Path
+    ) -> tuple[Iterator[pl.DataFrame], int, list[Note]]:
+        """Batches with the model's features, how many rows were read, and notes on reading them."""
+        inputs, around = self._inputs, self._around
+        reading = read_pieces(pieces, source, folder / "main", self._formats)
+        require_needed(inputs, list(reading.formats), source.label)
+        notes = reading.notes
+        if keyless := [
+            k for k in inputs.keys if k in inputs.main_formats and k not in reading.formats
+        ]:
+            said = f"{source.label} has no key {listed(keyless)} to put beside predictions."
+            notes = [*notes, Note("no_key", said, keyless[0])]
+        if inputs.sql is None:
+            return reading.table.batches(), reading.table.height, notes
+        from tabmill.score.queried import queried  # A model without SQL runs without DuckDB.
+
+        others = around.side_tables(self._stored, folder)
+        return (
+            queried(inputs, reading.table, others, folder, around.sealed),
+            reading.table.height,
+            notes,
         )
 
-    def _score_all(
-        self,
-        batches: Iterator[pl.DataFrame],
-        explain: bool,
-        cluster: str | None,
-        unseen: UnseenValues,
-        scoring: Scoring,
-        watcher: Watcher | None,
-    ) -> Iterator[pl.DataFrame]:
-        waiting: deque[tuple[pl.DataFrame, list[pl.Series], Pending]] = deque()
-
-        def finished(leave: int) -> Iterator[pl.DataFrame]:
-            while len(waiting) > leave:
-                batch, keys, pending = waiting.popleft()
-                predictions = pending.result()
-                if watcher:
-                    watcher(batch, predictions)
-                yield _keyed(keys, predictions)
-
-        with open_executor(cluster) as executor:
-            scorer = executor.share(self._scorer_for(explain))
-            for whole in batches:
-                for batch in list(whole.iter_slices(max(2_000, -(-whole.height // 2)))) or [whole]:
-                    keys, features, problems = self._check(batch, unseen, scoring)
-                    waiting.append(
-                        (batch, keys, executor.submit(Scorer.score, scorer, features, problems))
-                    )
-                    yield from finished(leave=16 if cluster else limits.cores())
-                    progress.advance(
-                        f"scoring, {scoring.rows:,} rows", scoring.rows, scoring.expected
-                    )
-            yield from finished(leave=0)
-
-    def _check(
-        self, batch: pl.DataFrame, unseen: UnseenValues, scoring: Scoring
-    ) -> tuple[list[pl.Series], pl.DataFrame, pl.Series | None]:
-        """The keys, the features and, if any row has one, each row's problem."""
-        features = as_features(batch, self._intake)
-        problems = batch.get_column(PROBLEM, default=None)
-        if self._contract and (broken := self._contract.problems(features)) is not None:
-            problems = broken if problems is None else problems.fill_null(broken)
-        count = 0 if problems is None else len(problems) - problems.null_count()
-        scoring.rows += batch.height
-        scoring.problems += count
-        unseen.count(
-            features.filter(problems.is_null()) if problems is not None and count else features
+    def _checked(self, rows: pl.DataFrame, unseen: UnseenValues) -> Batch:
+        features, around = as_features(rows, self._inputs), self._around
+        broken = failures(around.rules, features)
+        if around.coded_checks:
+            broken = pl.concat([broken, around.coded_checks(features)])
+        problems, against = rows.get_column(PROBLEM, default=None), in_words(broken, rows.height)
+        if against is not None:
+            problems = against if problems is None else problems.fill_null(against)
+        if problems is not None and problems.null_count() == len(problems):
+            problems = None
+        unseen.count(features if problems is None else features.filter(problems.is_null()))
+        return Batch(
+            [rows.get_column(key) for key in self._inputs.keys if key in rows], features, problems
         )
-        keys = [batch.get_column(key) for key in self._intake.keys if key in batch]
-        return keys, features, problems if count else None
 
     def _scorer_for(self, explain: bool) -> Scorer:
         if not explain:
             return self._scorer
-        typical = self._stored.rows(PROBE).select(list(self._intake.features))
-        return replace(
-            self._scorer,
-            background=typical[stride(typical.height, _BACKGROUND_ROWS)],
-        )
+        return replace(self._scorer, background=self._stored.probe.typical_rows(self._inputs))
 
-    @staticmethod
-    def _closing_notes(scoring: Scoring, unseen: UnseenValues) -> list[str]:
-        said = (
-            f"No prediction for {counted(scoring.problems, 'row')}; the `problem` column says why."
-        )
-        return [*scoring.notes, *unseen.notes(), *([said] if scoring.problems else [])]
+
+def _shared_out(rows: pl.DataFrame) -> list[pl.DataFrame]:
+    if rows.height <= _FEWEST_TO_SHARE:
+        return [rows]
+    return list(rows.iter_slices(max(_FEWEST_TO_SHARE, -(-rows.height // limits.cores()))))
+
+
+def _problem_notes(problems: int) -> list[Note]:
+    said = f"No prediction for {counted(problems, 'row')}; the `problem` column says why."
+    return [Note("no_prediction", said)] if problems else []
 
 
 def _with_problem_column(batch: pl.DataFrame) -> pl.DataFrame:
     blank = pl.lit(None, pl.String).alias(PROBLEM_COLUMN)
     return batch if PROBLEM_COLUMN in batch else batch.with_columns(blank)
-
-
-def _keyed(keys: list[pl.Series], predictions: pl.DataFrame) -> pl.DataFrame:
-    if not keys:
-        return predictions
-    named = [key.alias(f"{key.name}_key") if key.name in predictions else key for key in keys]
-    return pl.DataFrame([*named, *predictions])

@@ -7,14 +7,14 @@ import numpy as np
 
 from tabmill import limits
 from tabmill.fit.candidate import Candidate
-from tabmill.fit.trials import Evaluator, Selection, Trial
+from tabmill.fit.trials import Evaluator, Shortlist, Trial
 from tabmill.metrics import METRICS, Metric
 from tabmill.prepare.recipe import Recipe
 from tabmill.search.options import Training
 from tabmill.search.portfolio import LARGE, Size, default_work, drawn_booster, portfolio
 from tabmill.split.folds import Fold
 
-_HEAT_ROWS = 15_000
+_SUBSAMPLE_ROWS = 15_000
 _FINALISTS = 3
 _WORTH_A_BLEND = 1.002
 _NEAR_ENOUGH = 1.0005
@@ -28,7 +28,7 @@ def fold_count(rows: int, columns: int) -> int:
 
 def fit_portfolio(
     evaluator: Evaluator, training: Training, folds: list[Fold], deadline: float | None
-) -> Selection:
+) -> Shortlist:
     size = Size.of(evaluator.data, len(folds[-1].train))
     work = default_work(len(evaluator.data.y))
     if deadline is not None:
@@ -37,16 +37,16 @@ def fit_portfolio(
     if size.rows > LARGE:
         members = _finalists(evaluator, training, folds[-1], size, work / len(folds))
     if deadline is not None:
-        return Selection(_fit_until(evaluator, training, members, size, folds, deadline))
+        return Shortlist(_fit_until(evaluator, training, members, size, folds, deadline))
     members = _as_asked(members, training)
     if size.rows > LARGE:
         return _alone_if_as_good(evaluator, _fit(evaluator, members, folds), folds)
     if len(folds) < 4 or len(folds[0].valid) < _TELLING_ROWS:
-        return Selection(_fit(evaluator, members, folds))
+        return Shortlist(_fit(evaluator, members, folds))
     # One fold this large shows which members the blend has no use for.
     trials = _fit(evaluator, members, folds[:1])
     outputs = np.stack([trial.outputs[0] for trial in trials])
-    weights = evaluator.finisher.learn(members, outputs, evaluator.truth(folds)[0]).weights
+    weights = evaluator.blender.learn(members, outputs, evaluator.truth(folds)[0]).weights
     useful = [
         t
         for t, w in zip(trials, weights, strict=True)
@@ -54,21 +54,21 @@ def fit_portfolio(
     ]
     evaluator.run(useful, folds[1:], keep=True)
     _settle(evaluator, useful, folds)
-    return Selection(useful, [trial for trial in trials if trial not in useful], heats=1)
+    return Shortlist(useful, [trial for trial in trials if trial not in useful], choosing_folds=1)
 
 
-def _alone_if_as_good(evaluator: Evaluator, trials: list[Trial], folds: list[Fold]) -> Selection:
+def _alone_if_as_good(evaluator: Evaluator, trials: list[Trial], folds: list[Fold]) -> Shortlist:
     """A large table means many rows to score, and one model scores them several times faster."""
     y, loss = np.concatenate(evaluator.truth(folds)), _loss(evaluator)
     outputs = np.stack([np.concatenate(trial.outputs) for trial in trials])
-    blend = evaluator.finisher.learn([trial.candidate for trial in trials], outputs, y).apply(
+    blend = evaluator.blender.learn([trial.candidate for trial in trials], outputs, y).apply(
         outputs
     )
     losses = [loss.score(y, found) for found in outputs]
     if min(losses) > _WORTH_A_BLEND * loss.score(y, blend):
-        return Selection(trials)
+        return Shortlist(trials)
     best = trials[int(np.argmin(losses))]
-    return Selection([best], [trial for trial in trials if trial is not best])
+    return Shortlist([best], [trial for trial in trials if trial is not best])
 
 
 def _loss(evaluator: Evaluator) -> Metric:
@@ -91,6 +91,7 @@ def _as_asked(members: list[Candidate], training: Training) -> list[Candidate]:
             log_target=member.log_target or training.log_target,
         )
         for member in members
+        if training.search.hold_rows or member.family_name != "svm"
         for steps, varied in training.step_grid()
     ]
 
@@ -120,12 +121,12 @@ def _settle(evaluator: Evaluator, trials: list[Trial], folds: list[Fold]) -> Non
 def _finalists(
     evaluator: Evaluator, training: Training, fold: Fold, size: Size, work: float
 ) -> list[Candidate]:
-    heat = [evaluator.subsample(fold, _HEAT_ROWS)]
-    scouts = _fit(
-        evaluator, _as_asked(portfolio(replace(size, rows=_HEAT_ROWS), 3), training), heat
+    subsample = [evaluator.subsample(fold, _SUBSAMPLE_ROWS)]
+    entrants = _fit(
+        evaluator, _as_asked(portfolio(replace(size, rows=_SUBSAMPLE_ROWS), 3), training), subsample
     )
     ranked = [
-        trial.candidate.label.partition(",")[0] for trial in sorted(scouts, key=evaluator.error)
+        trial.candidate.label.partition(",")[0] for trial in sorted(entrants, key=evaluator.error)
     ]
     members = {member.label: member for member in portfolio(size, 1.5 * work)}
     finalists = ["boosting", *(label for label in ranked if label in members)]
@@ -142,7 +143,7 @@ def _fit_until(
 ) -> list[Trial]:
     """Fit one member after another, learning from the clock how fast this machine is."""
     trials: list[Trial] = []
-    slowest = 0.5 / limits.cores()  # Seconds for a unit of estimated work.
+    slowest = 0.5 / limits.cores()  # Seconds for a group of estimated work.
     for member in members:
         if trials and time.time() + slowest * member.cost * len(folds) > deadline:
             continue

@@ -31,7 +31,7 @@ def nested_cv(
     )
     rows = []
     for number, fold in enumerate(
-        make_folds(outer, data.strata, data.units, data.times, training.seed), 1
+        make_folds(outer, data.strata, data.groups, data.times, training.seed), 1
     ):
         found = search(data.take(fold.train), inside, metric, executor)
         output = found.model.predict(data.frame[fold.valid])
@@ -94,7 +94,7 @@ def train_and_validation(
             for found, own in zip(trial.outputs, seen, strict=True)
         ]
         ys = evaluator.truth(folds) if side else [evaluator.data.y[own] for own in seen]
-        return mean_score(evaluator.finisher.cross_score([trial.candidate], outputs, ys))
+        return mean_score(evaluator.blender.cross_score([trial.candidate], outputs, ys))
 
     return [(score(trial, 0), score(trial, 1)) for trial in trials]
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from tabmill.families import family
-from tabmill.fit.candidate import Candidate, fit_group, prepare_fold
+from tabmill.fit.candidate import Candidate
 from tabmill.fit.dataset import Dataset
-from tabmill.fit.trials import Evaluator, Selection, Trial
+from tabmill.fit.fitting import fit_group, prepare_fold
+from tabmill.fit.trials import Evaluator, Shortlist, Trial
 from tabmill.prepare.recipe import Recipe
 from tabmill.search.options import Training
 from tabmill.search.racing import race
@@ -14,14 +15,14 @@ from tabmill.split.folds import Fold
 
 def find_winner(
     evaluator: Evaluator, training: Training, folds: list[Fold], deadline: float | None
-) -> Selection:
+) -> Shortlist:
     trials = [Trial(candidate) for candidate in grid_candidates(training)]
     if training.search.strategy == "race":
-        finishers = race(evaluator, trials, folds, deadline)
+        survivors = race(evaluator, trials, folds, deadline)
     else:
-        evaluator.complete(finishers := trials, folds)
-    winner = min(finishers, key=evaluator.error)
-    return Selection([winner], [trial for trial in trials if trial is not winner])
+        evaluator.complete(survivors := trials, folds)
+    winner = min(survivors, key=evaluator.error)
+    return Shortlist([winner], [trial for trial in trials if trial is not winner])
 
 
 def grid_candidates(training: Training) -> list[Candidate]:

@@ -27,6 +27,9 @@ class Search(Options):
     )
     folds: int | None = Field(None, ge=2, le=100, description="5 for a grid; `auto` chooses.")
     candidates: int = Field(20, ge=1, description="How many of the grid `random` draws.")
+    hold_rows: bool = Field(
+        True, description="Whether `auto` may use a kernel, which keeps training rows in the model."
+    )
     budget: float | None = Field(
         None, gt=0, description="Seconds for the whole run. Runs may then differ."
     )
@@ -127,15 +130,6 @@ class Training(Options):
         _refuse_huge(len(grid) * len(self.step_grid()))
         return grid
 
-    @staticmethod
-    def import_paths_in(options: dict[str, Any]) -> list[str]:
-        """The user's own classes that these options name, found without importing any."""
-        steps = [
-            step["transformer"]["path"] for step in options["prepare"] if "transformer" in step
-        ]
-        models = [name for name in options["models"] if "." in name]
-        return [path for paths in steps for path in as_list(paths)] + models
-
 
 def _as_value_error(check: Any) -> None:
     """pydantic adds the key's place in the file to a ValueError."""
@@ -198,8 +192,18 @@ def _check_model(name: str, params: Params | None) -> None:
     found, first = family(name), _model_variants(name, params)[0]
     with naming(name):
         try:
-            found.build(first, Shape(100, 1, 2 if found.classifier else 0), 0, [])
+            found.build(first, Shape(100, 1, 2 if found.classifier else 0), 0)
         except TabmillError:
             if not (found.classifier and found.regressor):
                 raise
-            found.build(first, Shape(100, 1, 0), 0, [])
+            found.build(first, Shape(100, 1, 0), 0)
+
+
+def chosen_options(training: dict[str, Any]) -> dict[str, Any]:
+    """Without those at their defaults, so that a release which adds one changes nothing."""
+
+    def differing(given: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in given.items() if value != defaults.get(key)}
+
+    search = differing(training["search"], Search().model_dump())
+    return differing(training, Training().model_dump()) | {"search": search}

@@ -8,8 +8,8 @@ import numpy as np
 from tabmill.fit.trials import Evaluator, Trial, sharing_work
 from tabmill.split.folds import Fold
 
-_FAMILY_HEAT_ROWS = 1_250
-_OPEN_HEAT_ROWS = 10_000
+_FAMILY_ROUND_ROWS = 1_250
+_OPEN_ROUND_ROWS = 10_000
 _TELLING_ROWS = 800
 """Validation rows from which a difference between two candidates means something."""
 _SLICES = 10
@@ -19,7 +19,7 @@ def race(
     evaluator: Evaluator, trials: list[Trial], folds: list[Fold], deadline: float | None
 ) -> list[Trial]:
     """The trials that lasted every fold."""
-    trials, done, start = _heats(evaluator, trials, folds[-1]), 0, time.time()
+    trials, done, start = _subsample_rounds(evaluator, trials, folds[-1]), 0, time.time()
     telling = len(folds[0].valid) >= _TELLING_ROWS
     while len(trials) > 1:
         # Two folds at once, where one would say too little or leave a core idle.
@@ -34,21 +34,21 @@ def race(
     return trials
 
 
-def _heats(evaluator: Evaluator, trials: list[Trial], fold: Fold) -> list[Trial]:
-    """The trials that come through heats on samples. A heat drops only the worse half."""
+def _subsample_rounds(evaluator: Evaluator, trials: list[Trial], fold: Fold) -> list[Trial]:
+    """The trials that come through rounds on subsamples. A round drops only the worse half."""
 
     def better_half(entrants: list[Trial], rows: int) -> list[Trial]:
-        scouts = [Trial(trial.candidate) for trial in entrants]
-        evaluator.extend(scouts, [evaluator.subsample(fold, rows)])
-        ranks = np.argsort([evaluator.error(scout) for scout in scouts], kind="stable")
+        sampled = [Trial(trial.candidate) for trial in entrants]
+        evaluator.extend(sampled, [evaluator.subsample(fold, rows)])
+        ranks = np.argsort([evaluator.error(trial) for trial in sampled], kind="stable")
         return [entrants[i] for i in sorted(ranks[: max(2, len(ranks) // 2)])]
 
-    if len(fold.train) > 4 * _FAMILY_HEAT_ROWS:
+    if len(fold.train) > 4 * _FAMILY_ROUND_ROWS:
         # A flexible family gains most from more rows, so on few it races only against itself.
         families = [list(g) for _, g in groupby(trials, lambda trial: trial.candidate.family_name)]
-        halved = (better_half(own, _FAMILY_HEAT_ROWS) if len(own) > 4 else own for own in families)
+        halved = (better_half(own, _FAMILY_ROUND_ROWS) if len(own) > 4 else own for own in families)
         trials = [trial for own in halved for trial in own]
-    rows = _OPEN_HEAT_ROWS
+    rows = _OPEN_ROUND_ROWS
     while len(trials) > 2 and len(fold.train) > 4 * rows:
         trials, rows = better_half(trials, rows), 4 * rows
     return trials
@@ -92,11 +92,11 @@ class _Standing:
         )
 
     def _sliced_errors(self, trial: Trial) -> np.ndarray:
-        y, finisher, metric = self._y, self._evaluator.finisher, self._evaluator.finisher.metric
+        y, blender, metric = self._y, self._evaluator.blender, self._evaluator.blender.metric
         found, threshold = np.concatenate(trial.outputs), 0.5
         if not metric.ranks_only:
-            finish = finisher.learn([trial.candidate], found[None], y)
-            found, threshold = finish.apply(found[None]), finish.threshold
+            blend = blender.learn([trial.candidate], found[None], y)
+            found, threshold = blend.apply(found[None]), blend.threshold
         order = np.argsort(y, kind="stable")
         slices = (order[i::_SLICES] for i in range(min(_SLICES, len(y))))
         return np.array([metric.error(metric.score(y[s], found[s], threshold)) for s in slices])

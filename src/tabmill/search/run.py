@@ -5,14 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from tabmill.fit.blending import Finisher
+from tabmill.fit.blending import Blender
 from tabmill.fit.candidate import Candidate
 from tabmill.fit.conformal import learn_interval
 from tabmill.fit.dataset import Dataset
 from tabmill.fit.executors import Executor
+from tabmill.fit.fitting import Fitted
+from tabmill.fit.streaming import Batches, learn_from_every_row
 from tabmill.fit.trials import Evaluator, Trial, mean_score
 from tabmill.metrics import Metric
 from tabmill.model.fitted import Model, Part
+from tabmill.model.probabilities import with_priors
+from tabmill.notes import Note
 from tabmill.search import auto, grid
 from tabmill.search.options import Training
 from tabmill.split.folds import Fold, make_folds
@@ -26,7 +30,7 @@ class Outcome:
     best: Candidate
     """The winner of a grid, or the strongest member of a blend."""
     label: str
-    notes: list[str]
+    notes: list[Note]
 
     @property
     def cv_score(self) -> float:
@@ -36,7 +40,7 @@ class Outcome:
 def folds_for(data: Dataset, training: Training) -> list[Fold]:
     rows, automatic = len(data.y), training.models == "auto"
     count = training.search.folds or (auto.fold_count(rows, data.frame.width) if automatic else 5)
-    folds = make_folds(count, data.strata, data.units, data.times, training.seed)
+    folds = make_folds(count, data.strata, data.groups, data.times, training.seed)
     # On a very large table one fold validates well enough, and its model sees nine rows in ten.
     return folds[-1:] if automatic and not training.search.folds and count == 10 else folds
 
@@ -44,10 +48,8 @@ def folds_for(data: Dataset, training: Training) -> list[Fold]:
 def open_evaluator(
     data: Dataset, training: Training, metric: Metric, executor: Executor
 ) -> Evaluator:
-    finisher = Finisher.of(
-        metric, data.y, data.classes, training.threshold, training.threshold_floor
-    )
-    return Evaluator(data, executor, finisher, training.seed)
+    blender = Blender.of(metric, data.y, data.classes, training.threshold, training.threshold_floor)
+    return Evaluator(data, executor, blender, training.seed)
 
 
 def search(
@@ -56,40 +58,47 @@ def search(
     metric: Metric,
     executor: Executor,
     deadline: float | None = None,
+    every_row: Batches | None = None,
 ) -> Outcome:
+    """`every_row` gives all the training rows, where `data` is only a sample of them."""
     evaluator, folds = open_evaluator(data, training, metric, executor), folds_for(data, training)
     select = auto.fit_portfolio if training.models == "auto" else grid.find_winner
     field = select(evaluator, training, folds, deadline)
 
     candidates, ys = [trial.candidate for trial in field.chosen], evaluator.truth(folds)
     by_fold = [np.stack([trial.outputs[k] for trial in field.chosen]) for k in range(len(folds))]
-    crossed = executor.submit(evaluator.finisher.cross_score, candidates, by_fold, ys)
+    crossed = executor.submit(evaluator.blender.cross_score, candidates, by_fold, ys)
     pooled = np.concatenate(by_fold, axis=1)
-    finish = evaluator.finisher.learn(candidates, pooled, np.concatenate(ys))
-    weights = {trial: float(w) for trial, w in zip(field.chosen, finish.weights, strict=True) if w}
+    blend = evaluator.blender.learn(candidates, pooled, np.concatenate(ys))
+    weights = {trial: float(w) for trial, w in zip(field.chosen, blend.weights, strict=True) if w}
 
     # A grid keeps no fold models, and those of a time split never saw the latest rows.
     refit = training.models != "auto" or data.times is not None
-    parts = _parts(_refitted(evaluator, weights) if refit else weights)
-    spread = None
+    final = _refitted(evaluator, weights) if refit else weights
+    notes = [note for trial in [*field.chosen, *final] for fit in trial.fits for note in fit.notes]
+    if every_row is not None and len(final) == 1:
+        notes += learn_from_every_row(next(iter(final)), every_row, data.sampling, training.seed)
+    parts = _parts(final, executor)
+    interval = None
     if not data.classes:
         validated = data.take(np.concatenate([fold.valid for fold in folds]))
-        spread = learn_interval(validated, finish.apply(pooled), training.seed)
-    threshold = _for_all_rows(evaluator, finish.threshold)
-    model = Model(parts, data.classes, finish.calibration, threshold, spread, data.sampling)
+        interval = learn_interval(validated, blend.apply(pooled), training.seed)
+    threshold = _for_all_rows(evaluator, blend.threshold)
+    model = Model(parts, data.classes, blend.calibration, threshold, interval, data.sampling)
 
-    scores = crossed.result()[field.heats :]
+    scores = crossed.result()[field.choosing_folds :]
     leaderboard = _leaderboard(evaluator, field.chosen + field.others, weights)
     best = _settled(min(field.chosen, key=evaluator.error))
-    return Outcome(model, scores, leaderboard, best, _label(weights), evaluator.notes)
+    return Outcome(model, scores, leaderboard, best, _label(weights), list(dict.fromkeys(notes)))
 
 
 def _for_all_rows(evaluator: Evaluator, threshold: float) -> float:
     """A threshold tuned on a sample's class shares moves as the probabilities are corrected."""
-    if evaluator.data.sampling is None or not evaluator.finisher.tune_for:
+    if evaluator.data.sampling is None or not evaluator.blender.tune_for:
         return threshold
-    negative, positive = np.array([1 - threshold, threshold]) / evaluator.data.sampling
-    return float(positive / (negative + positive))
+    return float(
+        with_priors(np.array([[1 - threshold, threshold]]), 1 / evaluator.data.sampling)[0, 1]
+    )
 
 
 def _label(weights: dict[Trial, float]) -> str:
@@ -104,8 +113,7 @@ def _settled(trial: Trial) -> Candidate:
         return candidate
     return replace(
         candidate,
-        params=candidate.params
-        | {str(candidate.family.rounds): candidate.checkpoints[trial.checkpoint]},
+        params=candidate.params | {str(candidate.family.rounds): trial.rounds},
         checkpoints=[],
     )
 
@@ -115,17 +123,18 @@ def _refitted(evaluator: Evaluator, weights: dict[Trial, float]) -> dict[Trial, 
     return dict(zip(refits, weights.values(), strict=True))
 
 
-def _parts(weights: dict[Trial, float]) -> list[Part]:
+def _parts(weights: dict[Trial, float], executor: Executor) -> list[Part]:
+    """The members in their plain form, gathered by the preparation that they share."""
+    members = {
+        trial: [executor.submit(Fitted.as_member, fit.fitted, trial.rounds) for fit in trial.fits]
+        for trial in weights
+    }
     parts: dict[tuple[int, str], Part] = {}
     for trial, weight in weights.items():
-        for fold, (fit, preparation) in enumerate(zip(trial.fits, trial.preparations, strict=True)):
-            assert fit.member
-            if trial.candidate.checkpoints and hasattr(fit.member.estimator, "keep"):
-                fit.member.estimator.keep(trial.candidate.checkpoints[trial.checkpoint])
-            part = parts.setdefault(
-                (fold, trial.candidate.recipe.key), Part(preparation, [], [], fold)
-            )
-            part.members.append(fit.member)
+        for fold, preparation in enumerate(trial.preparations):
+            key = fold, trial.candidate.recipe.key
+            part = parts.setdefault(key, Part(preparation, [], [], fold))
+            part.members.append(members[trial][fold].result())
             part.weights.append(weight / len(trial.fits))
     return list(parts.values())
 

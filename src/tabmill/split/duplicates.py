@@ -1,4 +1,4 @@
-"""What makes two rows one case, which may not stand on both sides of a split."""
+"""What makes two rows one case, which may not be split between training and test."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from tabmill.table.hashes import first_of_each, row_hashes
 from tabmill.table.identifiers import looks_like_identifier
 from tabmill.table.parts import ROW, Table
 
+Positions = NDArray[np.int32]
 _SAMPLE_ROWS = 100_000
 _FEW_CASES = 50
 
@@ -51,31 +52,34 @@ class Duplicates:
         """With a time split, a key that returns next month is a new case."""
         return list(dict.fromkeys([*key, self.split.time])) if self.split.time else key
 
+    def links(self, table: Table) -> list[Positions]:
+        """For each way in which rows can be one case, the first row that each shares it with."""
+        ways = [*([] if self.natural else [self.content]), *self.names]
+        return [linked(table, columns, columns in self.names) for columns in ways]
+
     def require_telling_key(self, table: Table) -> None:
-        """Rows that share a key share a side for good, so a category would spoil the split."""
+        """Rows that share a key stay together for good, so a category would spoil the split."""
         if not self.key or self.split.group in self.key or self.split.time:
             return
         keys = table.sample(_SAMPLE_ROWS)[self.key].drop_nulls()
         if keys.n_unique() < min(_FEW_CASES, keys.height / 2):
             raise TabmillError(
                 f"the key {listed(self.key)} has only {keys.n_unique()} different values, so it "
-                "does not identify a row. To keep such rows on one side, use `split: {group: ...}`."
+                "does not identify a row. To keep such rows together, use `split: {group: ...}`."
             )
 
-    def units(self, table: Table, joined: bool) -> NDArray[np.int32]:
-        """For each row, the position of the first row that it must stay with."""
-        links = [*([] if self.natural else [self.content]), *self.names]
-        links += [[ROW]] if joined else []  # A join can make several rows of one.
-        firsts = [_linked(table, columns, columns in self.names) for columns in links]
-        units = firsts[0].copy() if firsts else np.arange(table.height, dtype=np.int32)
-        while len(firsts) > 1:  # Copies in two groups tie those groups together.
-            before = units.copy()
-            for first in firsts:
-                np.minimum.at(units, first, units.copy())
-                units = units[first]
-            if np.array_equal(units := units[units], before):
-                break
-        return units
+
+def connected(links: list[Positions], rows: int) -> Positions:
+    """For each row, the position of the first row that it must stay with."""
+    groups = links[0].copy() if links else np.arange(rows, dtype=np.int32)
+    while len(links) > 1:  # Copies in two groups tie those groups together.
+        before = groups.copy()
+        for first in links:
+            np.minimum.at(groups, first, groups.copy())
+            groups = groups[first]
+        if np.array_equal(groups := groups[groups], before):
+            break
+    return groups
 
 
 def _repeats_are_natural(content: pl.DataFrame, labels: pl.DataFrame, rows: int) -> bool:
@@ -108,7 +112,7 @@ def _equal_pairs(frame: pl.DataFrame) -> float:
     return float(counts @ (counts - 1)) / (frame.height * (frame.height - 1))
 
 
-def _linked(table: Table, columns: list[str], nulls_apart: bool) -> NDArray[np.int32]:
+def linked(table: Table, columns: list[str], nulls_apart: bool = False) -> Positions:
     first = first_of_each(row_hashes(table, columns))
     if nulls_apart:
         blank = table.scan().select(pl.any_horizontal(pl.col(columns).is_null())).collect()

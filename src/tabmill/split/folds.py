@@ -17,16 +17,16 @@ class Fold:
 
 
 def make_folds(
-    count: int, strata: np.ndarray, units: np.ndarray, times: np.ndarray | None, seed: int
+    count: int, strata: np.ndarray, groups: np.ndarray, times: np.ndarray | None, seed: int
 ) -> list[Fold]:
-    _, first, units, sizes = np.unique(
-        units, return_index=True, return_inverse=True, return_counts=True
+    _, first, groups, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
     )
     count = min(count, len(first))
     if times is not None:
-        folds = _forward(count, times, units)
+        folds = _forward(count, times, groups)
     else:
-        assigned = _balanced(count, strata[first], sizes, np.random.default_rng(seed))[units]
+        assigned = _balanced(count, strata[first], sizes, np.random.default_rng(seed))[groups]
         assigned[_in_one_fold_only(assigned, strata)] = -1
         folds = [
             Fold(np.flatnonzero(assigned != k), np.flatnonzero(assigned == k)) for k in range(count)
@@ -40,7 +40,7 @@ def make_folds(
 
 
 def _balanced(count: int, strata: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> Rows:
-    """Assignment shuffled units like cards, one stratum after another and the largest first."""
+    """Shuffled groups go to the folds in turn, one stratum after another and the largest first."""
     shuffled = rng.permutation(len(sizes))
     order = shuffled[np.lexsort((-sizes[shuffled], strata[shuffled]))]
     assigned = np.empty(len(sizes), np.intp)
@@ -56,12 +56,12 @@ def _in_one_fold_only(assigned: np.ndarray, strata: np.ndarray) -> NDArray[np.bo
     return lonely & ~lonely.all()
 
 
-def _forward(count: int, times: np.ndarray, units: np.ndarray) -> list[Fold]:
+def _forward(count: int, times: np.ndarray, groups: np.ndarray) -> list[Fold]:
     """The later half in equal periods, each validating a fit on all that came before it."""
     edges = np.unique(np.quantile(times, np.linspace(0.5, 1, count + 1)[:-1], method="higher"))
     period = np.searchsorted(edges, times, side="right")
     folds = []
     for k in range(1, len(edges) + 1):
         train = np.flatnonzero(period < k)
-        folds.append(Fold(train, np.flatnonzero((period == k) & ~np.isin(units, units[train]))))
+        folds.append(Fold(train, np.flatnonzero((period == k) & ~np.isin(groups, groups[train]))))
     return folds

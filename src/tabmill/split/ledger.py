@@ -1,4 +1,4 @@
-"""Remembers every row's side, so that a row that was trained on never becomes a test row.
+"""Remembers where each row went, so that one that was trained on never becomes a test row.
 
 The ledger holds the rows themselves, in numbered entries that are never changed. That way a row
 is still known after the table gains, loses or rewrites a column.
@@ -12,14 +12,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tabmill.files import publishing
+from tabmill.errors import DamagedError
+from tabmill.files import as_typed, publishing
+from tabmill.model.file import as_damage
 from tabmill.split.assignment import TEST, TRAIN
 from tabmill.split.duplicates import Duplicates
 from tabmill.split.matching import Match, names_same_rows
 from tabmill.table.hashes import Hashes, Mask, among, occurrence_hashes
 from tabmill.table.parts import Table
 
-_SIDE = "__side__"
+_SUBSET = "__side__"
 _SAMPLE_ROWS = 200_000
 
 
@@ -29,54 +31,80 @@ class Ledger:
 
     @property
     def entries(self) -> list[Path]:
-        return sorted(self.folder.glob("[0-9]*"))
+        return sorted(self.folder.glob("[0-9]" * 6))
 
-    def recall(self, table: Table, same: Duplicates) -> np.ndarray:
-        """Each row's side so far, or 0. It is known by its content, or by its key or group."""
-        sides = np.zeros(table.height, np.int8)
+    def recall(self, table: Table, duplicates: Duplicates) -> np.ndarray:
+        """TRAIN, TEST or 0 for each row. It is known by its content, or by its key or group."""
+        subsets = np.zeros(table.height, np.int8)
         entries = [Table(entry) for entry in self.entries]
         if not entries:
-            return sides
+            return subsets
         sample = table.sample(_SAMPLE_ROWS)
         groups: dict[tuple[Match, bool], list[Table]] = defaultdict(list)
         for entry in entries:
-            for way in _ways_to_know(entry.head(_SAMPLE_ROWS), sample, list(table.schema), same):
+            for way in _ways_to_know(
+                entry.head(_SAMPLE_ROWS), sample, list(table.schema), duplicates
+            ):
                 groups[way].append(entry)
         for (match, count_repeats), group in groups.items():
             if match.columns:
-                np.maximum(sides, _sides(table, group, match, count_repeats), out=sides)
-        return sides
+                np.maximum(subsets, _subsets(table, group, match, count_repeats), out=subsets)
+        return subsets
 
-    def record(self, table: Table, sides: np.ndarray, changed: Mask) -> None:
+    def require_whole(self) -> None:
+        """Entries and their parts are numbered without gaps, so a lost one shows."""
+        for entry in (Table(self.folder / f"{n + 1:06}") for n in range(len(self.entries))):
+            for number in range(max(1, len(entry.parts))):
+                part = entry.folder / f"{number:06}.parquet"
+                try:
+                    with as_damage():
+                        pl.read_parquet(part, glob=False).get_column(_SUBSET)
+                except DamagedError as error:
+                    raise DamagedError(
+                        f"{as_typed(part)}: {error} It records which rows were trained on. Restore "
+                        f"it from a backup, or delete {as_typed(self.folder)} to start a new "
+                        "ledger."
+                    ) from None
+
+    def record(self, table: Table, subsets: np.ndarray, changed: Mask) -> None:
         if not changed.any():
             return
-        moved = iter(np.split(sides[changed], np.cumsum([b.height for b in table.where(changed)])))
-        with publishing(self.folder / f"{len(self.entries) + 1:06}") as draft:
+        moved = iter(
+            np.split(subsets[changed], np.cumsum([b.height for b in table.where(changed)]))
+        )
+        with publishing(self.folder / f"{len(self.entries) + 1:06}", durable=True) as draft:
             Table.write(
-                draft, (b.with_columns(pl.Series(_SIDE, next(moved))) for b in table.where(changed))
+                draft,
+                (b.with_columns(pl.Series(_SUBSET, next(moved))) for b in table.where(changed)),
             )
 
 
 def _ways_to_know(
-    old: pl.DataFrame, new: pl.DataFrame, columns: list[str], same: Duplicates
+    old: pl.DataFrame, new: pl.DataFrame, columns: list[str], duplicates: Duplicates
 ) -> Iterator[tuple[Match, bool]]:
     """Each match for an entry's rows, and whether it must tell a row's repeats apart."""
-    lasting = {name: names_same_rows(name, same.content, old, new) for name in same.identifiers}
-    content = [c for c in columns if lasting.get(c) is not False] if same.natural else same.content
-    yield Match.between(content, old, new), same.natural
-    for name in [*same.names, *(same.dated([c]) for c in lasting if lasting[c])]:
+    lasting = {
+        name: names_same_rows(name, duplicates.content, old, new) for name in duplicates.identifiers
+    }
+    content = (
+        [c for c in columns if lasting.get(c) is not False]
+        if duplicates.natural
+        else duplicates.content
+    )
+    yield Match.between(content, old, new), duplicates.natural
+    for name in [*duplicates.names, *(duplicates.dated([c]) for c in lasting if lasting[c])]:
         if set(name) <= set(old.columns):
             yield Match(tuple(name)), False
 
 
-def _sides(table: Table, entries: list[Table], match: Match, count_repeats: bool) -> np.ndarray:
+def _subsets(table: Table, entries: list[Table], match: Match, count_repeats: bool) -> np.ndarray:
     hashes = match.hashes(table)
     old = np.concatenate([match.hashes(entry) for entry in entries])
-    old_sides = np.concatenate([entry.column(_SIDE).to_numpy() for entry in entries])
+    old_subsets = np.concatenate([entry.column(_SUBSET).to_numpy() for entry in entries])
     if count_repeats:
         hashes, old = occurrence_hashes(hashes), occurrence_hashes(old)
-    sides = np.zeros(len(hashes), np.int8)
-    for side in (TEST, TRAIN):
-        known: Hashes = old[old_sides == side]
-        sides[among(hashes, known)] = side
-    return sides
+    subsets = np.zeros(len(hashes), np.int8)
+    for subset in (TEST, TRAIN):
+        known: Hashes = old[old_subsets == subset]
+        subsets[among(hashes, known)] = subset
+    return subsets

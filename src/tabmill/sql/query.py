@@ -12,10 +12,8 @@ from tabmill.errors import TabmillError
 from tabmill.read import duck
 from tabmill.read.layout import column_names
 from tabmill.table.formats import plain_type
-from tabmill.table.parts import BOOKKEEPING, FILE, LINE, PROBLEM, ROW, Table
+from tabmill.table.parts import BOOKKEEPING, FILE, LINE, MAIN, PROBLEM, ROW, Table
 
-MAIN = "source"
-"""The main source's name in SQL, beside any name that the pipeline gives it."""
 Tables = Mapping[str, Table]
 """Sources by name. The first is the main one, for which a scored file stands in."""
 
@@ -25,6 +23,8 @@ class Query:
     text: str
     tracked: str | None = None
     """The same query with the source's row number carried through, where that can be done."""
+    sealed: bool = False
+    """Whether it may read nothing but its tables: no file, no network and no extension."""
 
     @classmethod
     def tracking_rows(cls, text: str, sample: Tables) -> "Query":
@@ -48,6 +48,9 @@ class Query:
         main = next(iter(tables.values()))
         with duck.connect() as database:
             renamed = _expose(database, tables, with_rows=self.tracked is not None)
+            if self.sealed:
+                _seal(database, tables)
+                _parse(database, self.tracked or self.text)
             if self.tracked is None:
                 inner = _unparse(database, json.loads(_parse(database, self.text)))
                 query = f"""SELECT *, row_number() OVER () - 1 AS {ROW}, NULL::BIGINT AS {LINE},
@@ -65,7 +68,7 @@ class Query:
                     USING ({ROW}) ORDER BY origin.{ROW}, hash(row({shown}))"""
             for batch in duck.batches(database, query):
                 values = pl.DataFrame([plain_type(column) for column in batch.drop(BOOKKEEPING)])
-                values.columns = column_names([renamed.get(n, n) for n in values.columns], [])
+                values.columns = column_names([renamed.get(n, n) for n in values.columns])
                 yield values.hstack(batch.select(BOOKKEEPING))
 
 
@@ -96,6 +99,21 @@ def _expose(database: duck.Connection, tables: Tables, with_rows: bool) -> dict[
     return renamed
 
 
+def _seal(database: duck.Connection, tables: Tables) -> None:
+    own = ", ".join(duck.literal(part) for table in tables.values() for part in table.parts)
+    database.execute(
+        f"SET allowed_paths = [{own}]; SET enable_external_access = false; "
+        "SET python_enable_replacements = false; SET lock_configuration = true"
+    )
+
+
+def table_names(text: str) -> set[str]:
+    """The tables that a query reads by name, in lower case."""
+    with duck.connect() as database:
+        tree = json.loads(_parse(database, text))
+    return {node["table_name"].lower() for node in _nodes(tree, "BASE_TABLE")}
+
+
 def check_syntax(text: str) -> None:
     with duck.connect() as database:
         _parse(database, text)
@@ -118,7 +136,7 @@ def _carry_rows(database: duck.Connection, tree: Any, through_groups: bool) -> s
     """Add the row number to each SELECT, innermost first, wherever the query still binds."""
     template = _parse(database, f"SELECT {ROW}, min({ROW}) AS {ROW}")
     plain, lowest = json.loads(template)["statements"][0]["node"]["select_list"]
-    for node in _selects(tree):
+    for node in _nodes(tree, "SELECT_NODE"):
         grouped = node["group_expressions"] or node["aggregate_handling"] != "STANDARD_HANDLING"
         distinct = any(each.get("distinct_on_targets") == [] for each in node["modifiers"])
         if distinct or (grouped and not through_groups):
@@ -129,16 +147,19 @@ def _carry_rows(database: duck.Connection, tree: Any, through_groups: bool) -> s
         except duckdb.Error:
             node["select_list"].pop()
     text = _unparse(database, tree)
-    distinct = "DISTINCT_MODIFIER" in json.dumps([n["modifiers"] for n in _selects(tree)][-1:])
+    distinct = "DISTINCT_MODIFIER" in json.dumps(
+        [n["modifiers"] for n in _nodes(tree, "SELECT_NODE")][-1:]
+    )
     return text if ROW in database.sql(text).columns and not distinct else None
 
 
-def _selects(node: Any) -> list[dict[str, Any]]:
-    if not isinstance(node, dict | list):
+def _nodes(tree: Any, kind: str) -> list[dict[str, Any]]:
+    """The nodes of one type in a parsed query, innermost first."""
+    if not isinstance(tree, dict | list):
         return []
-    children = node.values() if isinstance(node, dict) else node
-    found = [select for child in children for select in _selects(child)]
-    return [*found, node] if isinstance(node, dict) and node.get("type") == "SELECT_NODE" else found
+    children = tree.values() if isinstance(tree, dict) else tree
+    found = [node for child in children for node in _nodes(child, kind)]
+    return [*found, tree] if isinstance(tree, dict) and tree.get("type") == kind else found
 
 
 def _in_value_order(frame: pl.DataFrame) -> pl.DataFrame:

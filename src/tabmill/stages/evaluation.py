@@ -5,92 +5,103 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tabmill.engine.run import Run
 from tabmill.evaluate.explain import importance, partial_dependence
 from tabmill.evaluate.scores import Scored, dummy, interval, worst_segments
-from tabmill.fit.dataset import Dataset
-from tabmill.metrics import METRICS, counting, finite, metrics_for
-from tabmill.model.fitted import Model
+from tabmill.metrics import METRICS, counting, metrics_for, unless_nan
 from tabmill.promote.gate import skill
-from tabmill.registry.version import TEST
-from tabmill.stages.model import version_of
-from tabmill.stages.result import Result
-from tabmill.stages.split import dataset
+from tabmill.report import figures
+from tabmill.stages.job import Job
+from tabmill.stages.model import Stored
+from tabmill.stages.result import Display, Frame, Result
+from tabmill.stages.split import Split
 from tabmill.table.target import Target
 
-OUTPUT = "output.npy"
+_OUTPUT = "output.npy"
 
 
-def evaluation(run: Run, out: Path) -> Result:
-    """The new version's scores on the test rows, beside a baseline, and what drives it."""
-    version, test = version_of(run), dataset(run.result("split"), TEST)
-    model, manifest = run.model(version), version.manifest
-    metric, target = METRICS[manifest.metric], manifest.target
-    scored = Scored(model.predict_on_all_cores(test.frame), model.threshold)
-    baseline = dummy(manifest.baseline, len(test.y))
-    np.save(out / OUTPUT, scored.output)
-    rows = [
-        (m.name, finite(scored.score(m, test.y)), finite(baseline.score(m, test.y)))
-        for m in metrics_for(target.task)
-    ]
-    scores = {name: score for name, score, _ in rows}
-    low, high = interval(metric, test.y, scored, test.units)
-    version.record_scores(scores | {"skill": finite(skill(test.y, scored.output))})
-    facts = {
-        "metric": metric.name,
-        "test_score": scores[metric.name],
-        "test_score_low": finite(low),
-        "test_score_high": finite(high),
-        "baseline_score": finite(baseline.score(metric, test.y)),
-    }
-    if model.spread:
-        inside = np.abs(test.y - scored.output) <= model.spread.half_width(
-            test.frame, scored.output
-        )
-        facts["interval_coverage"] = float(inside.mean())
-    drivers = importance(model.one_fold(), test.frame, test.y, metric)
-    leading = drivers["column"].head(30).to_list()
-    return Result(
-        facts=facts | scores,
-        tables={
-            "Scores": pl.DataFrame(
-                rows,
-                {"metric": pl.String, "model": pl.Float64, "baseline": pl.Float64},
-                orient="row",
-            ),
-            "Importance": drivers.fill_nan(None),
-            "Where it errs most": worst_segments(test.frame.select(leading), test.y, scored.output),
-        },
-        figures=_figures(model, test, scored, target, drivers),
-        notes=run.notes,
-    )
+class Evaluation(Result):
+    metric: str
+    scores: dict[str, float | None]
+    baseline_scores: dict[str, float | None]
+    interval: tuple[float | None, float | None]
+    skill: float | None
+    coverage: float | None
+    """The share of test rows that lie within their prediction intervals."""
+    importance: Frame
+    worst_segments: Frame
+    quality_figures: dict[str, str]
+    driver_figures: dict[str, str]
 
+    @property
+    def output(self) -> np.ndarray:
+        """The model's for each test row."""
+        return np.asarray(np.load(self.folder / _OUTPUT))
 
-def _figures(
-    model: Model, test: Dataset, scored: Scored, target: Target, drivers: pl.DataFrame
-) -> dict[str, str]:
-    from tabmill.report import figures  # matplotlib is slow to import, and only this needs it.
-
-    y, output = test.y, scored.output
-    if not target.classes:
-        drawn = figures.residuals(y, output)
-    else:
-        drawn = {
-            "Confusion matrix": figures.confusion(
-                counting.confusion(y, output, scored.threshold), target.labels
-            )
+    @property
+    def score_tables(self) -> dict[str, pl.DataFrame]:
+        rows = [(name, score, self.baseline_scores[name]) for name, score in self.scores.items()]
+        schema = {"metric": pl.String, "model": pl.Float64, "baseline": pl.Float64}
+        return {
+            "Scores": pl.DataFrame(rows, schema, orient="row"),
+            "Where it errs most": self.worst_segments,
         }
-    if target.classes == 2:
-        drawn |= figures.binary_curves(y, output[:, 1], scored.threshold)
-        drawn["Calibration"] = figures.calibration(y == 1, output[:, 1], "that is positive")
-    elif target.classes:
-        drawn["Calibration"] = figures.calibration(
-            y == output.argmax(axis=1), output.max(axis=1), "that is right"
-        )
-    names, losses = (column.to_list() for column in drivers.head(12))
-    drawn["Importance"] = figures.bars(
-        "What the model relies on", names, losses, f"{drivers.columns[1]} when shuffled"
+
+    def display(self) -> Display:
+        facts = {
+            "metric": self.metric,
+            "test_score": self.scores[self.metric],
+            "test_score_low": self.interval[0],
+            "test_score_high": self.interval[1],
+            "baseline_score": self.baseline_scores[self.metric],
+            "interval_coverage": self.coverage,
+        }
+        tables = self.score_tables | {"Importance": self.importance}
+        return Display(facts | self.scores, tables, self.quality_figures | self.driver_figures)
+
+
+def evaluation(job: Job, out: Path, split: Split, model: Stored) -> Evaluation:
+    """The new version's scores on the test rows, beside a baseline, and what drives it."""
+    stored, test = job.load(job.registry.version(model.version)), split.test
+    fitted, target, metric = stored.model, stored.manifest.target, METRICS[split.metric]
+    scored = Scored(fitted.predict_on_all_cores(test.frame), fitted.threshold)
+    np.save(out / _OUTPUT, scored.output)
+    scores, baseline_scores = (
+        {each.name: unless_nan(side.score(each, test.y)) for each in metrics_for(target.task)}
+        for side in (scored, dummy(stored.manifest.baseline, len(test.y)))
     )
-    for found in partial_dependence(model.one_fold(), test.frame, names[:3]):
-        drawn[f"Effect of {found.column}"] = figures.dependence(found, target.labels)
-    return drawn
+    low, high = interval(metric, test.y, scored, test.groups)
+    reach = fitted.interval.half_width(test.frame, scored.output) if fitted.interval else None
+    drivers = importance(fitted.one_fold(), test.frame, test.y, metric)
+    names, losses = (column.to_list() for column in drivers)
+    effects = partial_dependence(fitted.one_fold(), test.frame, names[:3])
+    measure = f"{drivers.columns[1]} when shuffled"
+    return Evaluation(
+        metric=metric.name,
+        scores=scores,
+        baseline_scores=baseline_scores,
+        interval=(unless_nan(low), unless_nan(high)),
+        skill=unless_nan(skill(test.y, scored.output)),
+        coverage=None if reach is None else float(np.mean(np.abs(test.y - scored.output) <= reach)),
+        importance=drivers.fill_nan(None),
+        worst_segments=worst_segments(test.frame.select(names[:30]), test.y, scored.output),
+        quality_figures=_quality_figures(test.y, scored, target),
+        driver_figures={
+            "Importance": figures.bars(
+                "What the model relies on", names[:12], losses[:12], measure
+            ),
+            **{f"Effect of {e.column}": figures.dependence(e, target.labels) for e in effects},
+        },
+    )
+
+
+def _quality_figures(y: np.ndarray, scored: Scored, target: Target) -> dict[str, str]:
+    output = scored.output
+    if not target.classes:
+        return figures.residuals(y, output)
+    counts = counting.confusion(y, output, scored.threshold)
+    drawn = {"Confusion matrix": figures.confusion(counts, target.labels)}
+    if target.classes > 2:
+        right, sureness = y == output.argmax(axis=1), output.max(axis=1)
+        return drawn | {"Calibration": figures.calibration(right, sureness, "that is right")}
+    drawn |= figures.binary_curves(y, output[:, 1], scored.threshold)
+    return drawn | {"Calibration": figures.calibration(y == 1, output[:, 1], "that is positive")}

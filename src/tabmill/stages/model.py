@@ -1,79 +1,149 @@
 """The `model` stage."""
 
+import json
 import shutil
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
+from importlib import metadata
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from tabmill.engine.run import Run
+from tabmill.errors import DamagedError
 from tabmill.evaluate.scores import baseline_of
 from tabmill.files import fingerprint
+from tabmill.model.file import ModelFile
 from tabmill.model.manifest import Inputs, Manifest
+from tabmill.model.probe import Probe
+from tabmill.model.scikit import Scikit, UnavailableError
+from tabmill.model.walking import operations, without_texts
 from tabmill.prepare.automatic import is_text
 from tabmill.prepare.parsing import Units
-from tabmill.registry.version import MANIFEST, MODEL, PROBE, TEST, TRAIN, Version
+from tabmill.registry.version import MODEL_FILE, TEST_FILE, TRAIN_FILE, Version
+from tabmill.search.options import chosen_options
 from tabmill.sql.audit import mentions
-from tabmill.stages.raw import formats_of
-from tabmill.stages.result import Result
-from tabmill.stages.split import dataset, target_of
+from tabmill.stages.job import Job
+from tabmill.stages.raw import Raw
+from tabmill.stages.result import Display, Result
+from tabmill.stages.search import Search
+from tabmill.stages.split import Split
+from tabmill.stages.validated import Validated
 from tabmill.table.formats import type_of
 
 _MOST_LEVELS = 10_000
+_LIBRARIES = ("tabmill", "scikit-learn", "lightgbm", "numpy", "polars", "onnxruntime", "skops")
 
 
-def model(run: Run, out: Path) -> Result:
-    """A stored version: the model with all that it needs to read raw rows, or to be rebuilt."""
-    search, split, registry = run.result("search"), run.result("split"), run.registry
-    data, pipeline = dataset(split), run.pipeline
-    intake = _intake(run, data.frame)
-    identity = fingerprint(
-        split.fingerprint, pipeline.training, intake.sql, intake.keys, intake.options
+class Stored(Result):
+    version: int
+    label: str
+    cv_score: float | None
+    threshold: float | None
+    file: Path
+    megabytes: float
+
+    def display(self) -> Display:
+        facts = {
+            "version": self.version,
+            "model": self.label,
+            "megabytes": self.megabytes,
+            "stored at": str(self.file.parent),
+        }
+        return Display(facts)
+
+
+def model(
+    job: Job, out: Path, raw: Raw, validated: Validated, split: Split, search: Search
+) -> Stored:
+    """A stored version: one file with the model and all that it needs to read raw rows."""
+    manifest = _manifest(job, raw, validated, split, search)
+    version = _made_before(job, manifest) or _add(job, manifest, split, search)
+    manifest = job.load(version).manifest
+    return Stored(
+        fingerprint=fingerprint(split.fingerprint, version.number, manifest.created),
+        version=version.number,
+        label=manifest.label,
+        cv_score=manifest.cv_score,
+        threshold=manifest.threshold,
+        file=version.model_path,
+        megabytes=round(version.model_path.stat().st_size / 1e6, 2),
     )
-    if registry.find(identity) is None:
-        manifest = Manifest(
-            created=datetime.now(UTC).isoformat(timespec="seconds"),
-            fingerprint=identity,
-            data_fingerprint=split.fingerprint,
-            libraries=search.state["libraries"],
-            pipeline=pipeline.shareable(),
-            training=pipeline.training,
-            split=pipeline.lineage,
-            intake=intake,
-            target=target_of(split),
-            metric=split.state["metric"],
-            label=search.facts["model"],
-            cv_score=np.nan if search.facts["cv_score"] is None else search.facts["cv_score"],
-            baseline=baseline_of(
-                data.y, data.classes, None if data.sampling is None else 1 / data.sampling
-            ),
-            sampling=split.state["sampling"],
+
+
+def _made_before(job: Job, wanted: Manifest) -> Version | None:
+    """A version from the same rows, pipeline and code, unless it can no longer be used."""
+    for version in reversed(job.registry.versions()):
+        with suppress(DamagedError, UnavailableError):
+            if (
+                _origin(version.manifest) == _origin(wanted)
+                and version.data_fingerprint == wanted.data_fingerprint
+            ):
+                job.load(version)
+                return version
+    return None
+
+
+def _origin(manifest: Manifest) -> object:
+    inputs = manifest.inputs
+    reading = inputs.sql, inputs.keys, inputs.options, list(inputs.features)
+    return (
+        chosen_options(manifest.training),
+        manifest.code,
+        manifest.split,
+        manifest.target,
+        reading,
+    )
+
+
+def _add(job: Job, manifest: Manifest, split: Split, search: Search) -> Version:
+    fitted = without_texts(search.model(), manifest.inputs.levels)
+    with job.blaming():
+        for member in operations(fitted, Scikit):
+            member.load(job.pipeline.trusted(manifest.training))
+    probe = Probe.of(fitted, manifest.inputs, split.train.frame)
+    with job.registry.adding() as (number, folder):
+        ModelFile(manifest.model_copy(update={"version": number}), fitted, probe).write(
+            folder / MODEL_FILE
         )
-        with registry.adding() as folder:
-            (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-            for origin, file in [(search, MODEL), (search, PROBE), (split, TRAIN), (split, TEST)]:
-                shutil.copyfile(origin.folder / file, folder / file)
-    version = registry.find(identity)
-    assert version
-    size = (version.folder / MODEL).stat().st_size / 1e6
-    return Result(
-        fingerprint(identity, version.number, version.manifest.created),
-        facts={
-            "version": version.number,
-            "model": version.manifest.label,
-            "megabytes": round(size, 2),
-            "stored at": str(version.folder),
-        },
+        for file in manifest.row_files:
+            shutil.copyfile(split.folder / file, folder / file)
+    return job.registry.version(number)
+
+
+def _manifest(job: Job, raw: Raw, validated: Validated, split: Split, search: Search) -> Manifest:
+    pipeline, data, rules = job.pipeline, split.train, validated.rules
+    own_rules = {name: each for name, each in rules.columns.items() if name in split.features}
+    return Manifest(
+        name=job.name,
+        version=0,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        libraries={name: metadata.version(name) for name in _LIBRARIES},
+        pipeline=pipeline.shareable(),
+        training=json.loads(json.dumps(pipeline.training)),
+        code=job.code,
+        data_fingerprint=split.data_fingerprint,
+        row_files={file: fingerprint(split.folder / file) for file in (TRAIN_FILE, TEST_FILE)},
+        split=pipeline.lineage,
+        ledger_entries=split.ledger_entries,
+        inputs=_inputs(job, raw, data.frame).discreet(raw.rows_read),
+        rules=replace(rules, columns=own_rules),
+        target=split.target,
+        threshold=search.threshold,
+        metric=split.metric,
+        label=search.label,
+        cv_score=search.cv_score,
+        baseline=baseline_of(
+            data.y, data.classes, None if data.sampling is None else 1 / data.sampling
+        ),
+        sampling=split.sampling,
     )
 
 
-def _intake(run: Run, features: pl.DataFrame) -> Inputs:
-    raw, pipeline = run.result("raw"), run.pipeline
-    formats, query, labels = formats_of(raw), raw.state["query"] or {}, raw.state["labels"]
-    source_columns = next(iter(formats.values()))
+def _inputs(job: Job, raw: Raw, features: pl.DataFrame) -> Inputs:
+    query, labels = raw.audit.query, raw.audit.labels
     read_by_sql = [
-        c for c in source_columns if query and mentions(query["text"], c) and c not in labels
+        c for c in raw.main_formats if query and mentions(query.text, c) and c not in labels
     ]
     categories = [
         column
@@ -84,18 +154,14 @@ def _intake(run: Run, features: pl.DataFrame) -> Inputs:
         and not Units().suits(column)
     ]
     return Inputs(
-        formats,
-        pipeline.main_source.carried_options,
-        query.get("text"),
-        query.get("tracked"),
-        needs=[c for c in source_columns if c in features or c in read_by_sql],
+        raw.formats,
+        job.pipeline.main_source.carried_options,
+        query.text if query else None,
+        query.tracked if query else None,
+        needs=[c for c in raw.main_formats if c in features or c in read_by_sql],
         labels=labels,
-        keys=pipeline.key,
+        keys=job.pipeline.key,
         features={column.name: type_of(column.dtype) for column in features},
         levels={column.name: sorted(column.drop_nulls().unique()) for column in categories},
         complete=[column.name for column in features if not column.has_nulls()],
     )
-
-
-def version_of(run: Run) -> Version:
-    return run.registry.version(run.result("model").facts["version"])

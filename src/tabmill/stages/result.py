@@ -1,15 +1,21 @@
-"""What a stage returns. The command line, the report and the Dagster UI all show this."""
+"""What the results of all stages share. Each stage has a record of its own for the rest."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import polars as pl
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
 from tabmill.errors import TabmillError
+from tabmill.notes import Note
 
-_FILE = "result.json"
+Frame = Annotated[
+    pl.DataFrame,
+    PlainValidator(lambda table: pl.DataFrame(table, strict=False)),
+    PlainSerializer(lambda table: table.to_dict(as_series=False)),
+]
+"""A small table for people, which is stored within its result."""
 
 
 @dataclass(frozen=True)
@@ -34,40 +40,27 @@ class FailedChecks(TabmillError):
 
 
 @dataclass(frozen=True)
-class Result:
-    fingerprint: str = ""
-    """Equal for equal content. By default, a digest of the stage's inputs."""
+class Display:
+    """A result under the headings that people see. No stage reads another's."""
+
     facts: dict[str, Any] = field(default_factory=dict)
-    """Numbers and short texts for people."""
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     figures: dict[str, str] = field(default_factory=dict)
-    checks: list[Check] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    """What was done to the data, or might need a look."""
     schema: dict[str, str] = field(default_factory=dict)
-    state: dict[str, Any] = field(default_factory=dict)
-    """What later stages need, as JSON."""
-    folder: Path = Path()
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="constants")
+
+    fingerprint: str = ""
+    """Equal for equal content. By default, the key under which it is cached."""
+    checks: list[Check] = []
+    notes: list[Note] = []
+    folder: Path = Field(Path(), exclude=True)
     """Where its files are, once published."""
 
-    def to_json(self) -> str:
-        tables = {name: table.to_dict(as_series=False) for name, table in self.tables.items()}
-        fields = {name: value for name, value in vars(self).items() if name != "folder"}
-        return json.dumps(
-            fields | {"tables": tables, "checks": list(map(asdict, self.checks))}, default=str
-        )
-
-    def save(self, folder: Path) -> None:
-        (folder / _FILE).write_text(self.to_json(), encoding="utf-8")
-
-    @classmethod
-    def load(cls, folder: Path) -> "Result":
-        stored = json.loads((folder / _FILE).read_bytes())
-        tables = {
-            name: pl.DataFrame(table, strict=False) for name, table in stored["tables"].items()
-        }
-        checks = [Check(**check) for check in stored["checks"]]
-        return cls(**stored | {"tables": tables, "checks": checks, "folder": folder})
+    def display(self) -> Display:
+        raise NotImplementedError
 
 
 def preview(frame: pl.DataFrame) -> pl.DataFrame:

@@ -2,25 +2,26 @@
 
 import polars as pl
 
-from tabmill.engine.run import Run
 from tabmill.errors import TabmillError
-from tabmill.fit.dataset import TIME, UNIT
+from tabmill.project.pipeline import Pipeline
 from tabmill.screen.hints import split_hints
 from tabmill.screen.leaks import screen
 from tabmill.stages.result import Check
-from tabmill.table.parts import user_columns
+from tabmill.table.parts import GROUP, TIME, user_columns
 from tabmill.table.target import Target
 
 
 def screen_columns(
-    run: Run, train: pl.DataFrame, target: Target, source_rows: int
+    pipeline: Pipeline,
+    sql_leaks: dict[str, str],
+    train: pl.DataFrame,
+    target: Target,
+    source_rows: int,
 ) -> tuple[list[str], dict[str, str], list[Check]]:
     """The features, the excluded columns with their reasons, and what needs a look."""
-    pipeline = run.pipeline
-    other_roles = {target.column, *pipeline.key, *pipeline.drop, pipeline.split.group, UNIT, TIME}
+    other_roles = {target.column, *pipeline.key, *pipeline.drop, pipeline.split.group, GROUP, TIME}
     names = [name for name in user_columns(train).columns if name not in other_roles]
     open_to_doubt = [name for name in names if name not in (*pipeline.keep, pipeline.split.time)]
-    sql_leaks = run.result("raw").state["leaks"]
     excluded = {name: sql_leaks[name] for name in open_to_doubt if name in sql_leaks}
     rest = train.select(name for name in open_to_doubt if name not in excluded)
     found = screen(rest, target.encode(train[target.column]), target.classes, source_rows)

@@ -1,60 +1,70 @@
 """The `search` stage."""
 
-from collections.abc import Iterator
+import zipfile
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import polars as pl
-
-from tabmill.engine.run import Run
 from tabmill.fit.executors import open_executor
-from tabmill.fit.streaming import learn_from_every_row
-from tabmill.metrics import METRICS, finite
-from tabmill.model.manifest import installed_libraries
-from tabmill.registry.version import MODEL, PROBE, write_probe
+from tabmill.metrics import METRICS, unless_nan
+from tabmill.model import codec
+from tabmill.model.fitted import Model
 from tabmill.search import run as searching
-from tabmill.search.storage import save_model
-from tabmill.stages.result import Result
-from tabmill.stages.split import TRAIN_MASK, dataset, target_of
-from tabmill.table.parts import Table
+from tabmill.stages.job import Job
+from tabmill.stages.result import Display, Frame, Result
+from tabmill.stages.split import Split
+
+_MODEL = "model.zip"
 
 
-def search(run: Run, out: Path) -> Result:
+class Search(Result):
+    metric: str
+    cv_score: float | None
+    folds: int
+    label: str
+    threshold: float | None
+    leaderboard: Frame
+    best: dict[str, Any]
+    """The strongest single candidate, for the diagnoses."""
+
+    def model(self) -> Model:
+        """Members that skops stored are not loaded."""
+        with zipfile.ZipFile(self.folder / _MODEL) as archive:
+            return codec.decode(archive.read)
+
+    def display(self) -> Display:
+        facts = {
+            "metric": self.metric,
+            "cv_score": self.cv_score,
+            "folds": self.folds,
+            "candidates": self.leaderboard.height,
+            "model": self.label,
+            "threshold": self.threshold,
+        }
+        return Display(facts, {"Leaderboard": self.leaderboard})
+
+
+def search(job: Job, out: Path, split: Split) -> Search:
     """Every candidate, cross-validated on the training rows, and the model made of the best."""
-    split, pipeline = run.result("split"), run.pipeline
-    data, metric = dataset(split), METRICS[split.state["metric"]]
-    with run.blaming(), open_executor(pipeline.cluster) as executor:
-        found = searching.search(data, pipeline, metric, executor, _deadline(run))
-    notes = found.notes
-    if (split.folder / TRAIN_MASK).exists() and (
-        seen := learn_from_every_row(found.model, _every_row(run), pipeline.seed)
-    ):
-        notes.append(f"The sgd model then learned from all {seen:,} training rows, in batches.")
-    save_model(found.model, out / MODEL)
-    write_probe(found.model, data.frame, out / PROBE)
-    facts = {
-        "metric": metric.name,
-        "cv_score": finite(found.cv_score),
-        "folds": len(found.fold_scores),
-        "candidates": found.leaderboard.height,
-        "model": found.label,
-    }
-    return Result(
-        facts=facts | ({"threshold": found.model.threshold} if data.classes == 2 else {}),
-        tables={"Leaderboard": found.leaderboard},
-        notes=notes,
-        state={"best": found.best.to_json(), "libraries": installed_libraries()},
+    pipeline, metric = job.pipeline, METRICS[split.metric]
+    every_row = split.every_training_row() if split.is_sample else None
+    with job.blaming(), open_executor(pipeline.cluster) as executor:
+        found = searching.search(split.train, pipeline, metric, executor, _deadline(job), every_row)
+    with zipfile.ZipFile(out / _MODEL, "w") as archive:
+        for name, content in codec.encode(found.model).items():
+            archive.writestr(name, content)
+    return Search(
+        notes=found.notes,
+        metric=metric.name,
+        cv_score=unless_nan(found.cv_score),
+        folds=len(found.fold_scores),
+        label=found.label,
+        threshold=found.model.threshold if found.model.classes == 2 else None,
+        leaderboard=found.leaderboard,
+        best=found.best.to_json(),
     )
 
 
-def _deadline(run: Run) -> float | None:
+def _deadline(job: Job) -> float | None:
     """When fitting must end, to leave time for storing, evaluating and reporting."""
-    budget = run.pipeline.search.budget
-    return None if budget is None else run.started + budget - 1.5 - 0.08 * budget
-
-
-def _every_row(run: Run) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:
-    split, table = run.result("split"), Table(run.result("validated").folder / "valid")
-    target = target_of(split)
-    for batch in table.where(np.unpackbits(np.load(split.folder / TRAIN_MASK)).view(bool)):
-        yield batch.select(split.state["features"]), target.encode(batch[target.column])
+    budget = job.pipeline.search.budget
+    return None if budget is None else job.started + budget - 1.5 - 0.08 * budget

@@ -2,14 +2,41 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from tabmill.engine.run import Run
-from tabmill.stages.result import Result
-from tabmill.stages.split import target_of
+from tabmill.stages.champion import Champion
+from tabmill.stages.diagnosis import Diagnosis
+from tabmill.stages.drift import Drift
+from tabmill.stages.evaluation import Evaluation
+from tabmill.stages.features import Features
+from tabmill.stages.job import Job
+from tabmill.stages.model import Stored
+from tabmill.stages.predictions import Predictions
+from tabmill.stages.raw import Raw
+from tabmill.stages.search import Search
+from tabmill.stages.split import Split
+from tabmill.stages.validated import Validated
 
-DIAGNOSES = ("nested_cv", "learning_curve", "validation_curve")
-SCORING = ("predictions", "drift")
-_TRAINING = ("raw", "validated", "split", "features", "search", "evaluation", "champion")
+
+@dataclass(frozen=True)
+class Results:
+    """Each field is the result of the stage of that name, or None if that was not wanted."""
+
+    raw: Raw
+    validated: Validated
+    split: Split
+    features: Features
+    search: Search
+    model: Stored
+    evaluation: Evaluation
+    champion: Champion
+    nested_cv: Diagnosis | None
+    learning_curve: Diagnosis | None
+    validation_curve: Diagnosis | None
+
+    @property
+    def diagnoses(self) -> list[Diagnosis]:
+        return [*filter(None, [self.nested_cv, self.learning_curve, self.validation_curve])]
 
 
 @dataclass(frozen=True)
@@ -44,70 +71,68 @@ class Summary:
     next_command: str
 
 
-def diagnoses(run: Run) -> list[Result]:
-    return [run.result(name) for name in DIAGNOSES if run.stages[name].wanted(run.pipeline)]
-
-
-def summarize(run: Run, scoring: bool = True) -> Summary:
+def summarize(
+    job: Job, results: Results, scoring: tuple[Predictions, Drift] | None = None
+) -> Summary:
     """Without `scoring`, it tells only of training, as a version's report does."""
-    names = [*_TRAINING, *(SCORING if scoring and run.pipeline.score else [])]
-    results = [run.result(name) for name in names]
-    raw, valid, split, _, search, evaluation, champion, *_ = results
-    target, version, facts = target_of(split), champion.facts["challenger"], evaluation.facts
+    split, evaluation, champion = results.split, results.evaluation, results.champion
+    target, version, threshold = split.target, champion.challenger, results.model.threshold
     positive = target.labels[1] if target.task == "binary" else None
-    threshold = search.facts.get("threshold")
     about = {
         "binary": f'binary, positive class "{positive}" above {threshold or 0:.2g}',
         "multiclass": f"multiclass, {target.classes} classes",
         "regression": "regression",
     }[target.task]
-    failed = [check for result in results for check in result.checks if not check.passed]
-    notes = [note for result in results for note in result.notes]
-    notes += _scoring_notes(run) if scoring else []
-    serving = champion.facts["champion"] == version
+    every = [
+        *filter(None, vars(results).values()),
+        *(scoring if scoring and job.pipeline.score else ()),
+    ]
+    failed = [check for result in every for check in result.checks if not check.passed]
+    notes = [note.message for result in every for note in result.notes]
+    notes += _scoring_notes(job, scoring[0]) if scoring else []
     return Summary(
-        pipeline=run.name,
+        pipeline=job.name,
         task=target.task,
         about=f'Predicts "{target.column}" ({about}).',
         positive=positive,
         threshold=threshold,
-        metric=facts["metric"],
-        cv_score=search.facts["cv_score"],
-        test_score=facts["test_score"],
-        test_interval=(facts["test_score_low"], facts["test_score_high"]),
-        baseline_score=facts["baseline_score"],
-        scores=dict(evaluation.tables["Scores"].select("metric", "model").iter_rows()),
-        at_threshold=_at_threshold(facts) if threshold not in (None, 0.5) else "",
-        model=search.facts["model"],
+        metric=split.metric,
+        cv_score=results.model.cv_score,
+        test_score=evaluation.scores[split.metric],
+        test_interval=evaluation.interval,
+        baseline_score=evaluation.baseline_scores[split.metric],
+        scores=evaluation.scores,
+        at_threshold=_at_threshold(evaluation.scores) if threshold not in (None, 0.5) else "",
+        model=results.model.label,
         rows={
-            "read": raw.facts["rows read"],
-            "rejected": valid.facts["rejected"] + valid.facts["without a target"],
-            "train": split.facts["training rows"],
-            "test": split.facts["test rows"],
+            "read": results.raw.rows_read,
+            "rejected": results.validated.rejected + results.validated.unlabelled,
+            "train": split.training_rows,
+            "test": split.test_rows,
         },
-        excluded=split.state["excluded"],
+        excluded=split.excluded,
         version=version,
-        promoted=champion.facts["promoted"],
-        champion=champion.facts["champion"],
-        reason=champion.facts["verdict"],
-        report=str(run.project.report_file(run.name, version)),
-        diagnoses=[found.facts["summary"] for found in diagnoses(run)],
+        promoted=champion.promoted,
+        champion=champion.serving,
+        reason=champion.reason,
+        report=str(job.project.report_file(job.name, version)),
+        diagnoses=[found.summary for found in results.diagnoses],
         notes=list(dict.fromkeys(notes)),
         warnings=[check.message for check in failed if check.name != "promoted"],
-        next_command=f"tabmill predict {run.name} NEW.csv -o predictions.csv"
-        if serving
-        else f"tabmill report {run.name}",
+        next_command=f"tabmill predict {job.name} NEW.csv -o predictions.csv"
+        if champion.serving == version
+        else f"tabmill report {job.name}",
     )
 
 
-def _scoring_notes(run: Run) -> Iterator[str]:
-    if run.pipeline.score and (scored := run.result("predictions").facts).get("files"):
-        yield f"Scored {scored['rows']:,} new rows into {scored['folder']}."
-    if schedule := run.pipeline.schedule:
+def _scoring_notes(job: Job, predictions: Predictions) -> Iterator[str]:
+    if predictions.files:
+        yield f"Scored {predictions.rows:,} new rows into {predictions.output_folder}."
+    if schedule := job.pipeline.schedule:
         yield f"The schedule, {schedule.cron} {schedule.timezone}, fires while `tabmill ui` runs."
 
 
-def _at_threshold(scores: dict[str, float]) -> str:
+def _at_threshold(scores: dict[str, Any]) -> str:
     return (
         f"finds {scores['recall']:.0%} of positives and flags {scores['fpr']:.0%} of the others; "
         f"{scores['precision']:.0%} of flagged rows are positive"

@@ -8,69 +8,99 @@ import polars as pl
 from tabmill.contract.draft import draft_contract
 from tabmill.contract.schema import Contract
 from tabmill.contract.validation import Validation, validate
-from tabmill.engine.run import Run
 from tabmill.errors import TabmillError, counted, listed, near_miss
-from tabmill.files import fingerprint, publishing
+from tabmill.files import publishing
+from tabmill.model.manifest import Rules
+from tabmill.notes import Note
 from tabmill.project.drafts import Drafts
+from tabmill.project.own_code import imports_fingerprint
 from tabmill.stages.holdout import validate_test_file
-from tabmill.stages.result import Check, FailedChecks, Result
+from tabmill.stages.job import Job
+from tabmill.stages.raw import Raw
+from tabmill.stages.result import Check, Display, FailedChecks, Frame, Result
 from tabmill.table.parts import Table, user_columns
 
 REJECTED = "rejected.csv"
 
 
-def settings(run: Run) -> object:
+class Validated(Result):
+    rows: int
+    rejected: int
+    unlabelled: int
+    rejects_file: str
+    broken_rules: Frame
+    rules: Rules
+    types: dict[str, str]
+
+    @property
+    def table(self) -> Table:
+        return Table(self.folder / "valid")
+
+    @property
+    def test_file(self) -> Table:
+        return Table(self.folder / "test")
+
+    def display(self) -> Display:
+        facts = {
+            "rows": self.rows,
+            "rejected": self.rejected,
+            "without a target": self.unlabelled,
+            "rejected rows": self.rejects_file,
+        }
+        return Display(facts, {"Broken rules": self.broken_rules}, schema=self.types)
+
+
+def settings(job: Job, raw: Raw) -> object:
     """The contract is drafted here if there is none, since the result depends on its text."""
-    pipeline, path = run.pipeline, run.project.contract_file(run.name)
+    pipeline, path = job.pipeline, job.project.contract_file(job.name)
     if not path.exists():
-        raw = run.result("raw")
-        sample = user_columns(Table(raw.folder / raw.state["table"]).sample(100_000))
+        sample = user_columns(raw.table.sample(100_000))
         if sample.is_empty():
-            raise TabmillError(f"{run.name}: the SQL or `where` leaves no rows.")
-        text = draft_contract(run.name, sample.drop(pipeline.drop), pipeline.target, pipeline.key)
-        Drafts(run.project, run.name).write(path, text)
-    return fingerprint(path), pipeline.target, pipeline.max_rejected, pipeline.drop
+            raise TabmillError(f"{job.name}: the SQL or `where` leaves no rows.")
+        text = draft_contract(job.name, sample.drop(pipeline.drop), pipeline.target, pipeline.key)
+        Drafts(job.project, job.name).write(path, text)
+    return imports_fingerprint(path), pipeline.target, pipeline.max_rejected, pipeline.drop
 
 
-def validated(run: Run, out: Path) -> Result:
+def validated(job: Job, out: Path, raw: Raw) -> Validated:
     """The rows that keep the contract in schemas/. The others are listed with their reasons."""
-    raw, pipeline, path = run.result("raw"), run.pipeline, run.project.contract_file(run.name)
-    table, file = Table(raw.folder / raw.state["table"]), run.project.label(path)
-    with run.blaming(path):
+    pipeline, path = job.pipeline, job.project.contract_file(job.name)
+    table, file = raw.table, job.project.label(path)
+    with job.blaming(path):
         contract = Contract.load(path)
     columns = _columns_check(contract, list(table.schema), pipeline.drop, file)
     if not columns.passed:
         raise FailedChecks([columns])
-    with run.blaming(path):
+    with job.blaming(path):
         found = validate(table, contract, pipeline.target, Table(out / "valid"), out / REJECTED)
-    rejects = run.folder / REJECTED
+    rejects = job.folder / REJECTED
     with publishing(rejects) as draft:
         shutil.copyfile(out / REJECTED, draft)
-    rows = _rows_check(found, table.height, pipeline.max_rejected, file, run.project.label(rejects))
+    rows = _rows_check(found, table.height, pipeline.max_rejected, file, job.project.label(rejects))
     checks = [columns, rows, _table_check(found, file)]
     if not all(check.passed for check in checks):
         raise FailedChecks(checks)
-    notes = [rows.message] if found.rejected else []
+    notes = [Note("rejected", rows.message)] if found.rejected else []
     if found.unlabelled:
-        aside = counted(found.unlabelled, "row")
-        notes.append(f'Set aside for having no "{pipeline.target}": {aside}.')
+        said = f'Set aside for having no "{pipeline.target}": {counted(found.unlabelled, "row")}.'
+        notes.append(Note("no_target", said, pipeline.target))
     known = {*contract.schema.columns, *pipeline.drop}
     if new := [name for name in table.schema if name not in known]:
-        notes.append(f"In the table but not in {file}, and so unchecked: {listed(new)}.")
-    if test := raw.state["test"]:
-        notes += validate_test_file(Table(raw.folder / test), contract, pipeline.target, out)
+        said = f"In the table but not in {file}, and so unchecked: {listed(new)}."
+        notes.append(Note("unchecked", said, new[0]))
+    if raw.test_file:
+        notes += validate_test_file(raw.test_file, contract, pipeline.target, out)
     broken = [(*rule, count) for rule, count in found.by_rule.most_common()]
-    return Result(
-        facts={
-            "rows": Table(out / "valid").height,
-            "rejected": found.rejected,
-            "without a target": found.unlabelled,
-            "rejected rows": str(rejects),
-        },
-        tables={"Broken rules": pl.DataFrame(broken, ["column", "rule", "rows"], orient="row")},
+    return Validated(
         checks=checks,
         notes=notes,
-        schema=raw.schema,
+        rows=Table(out / "valid").height,
+        rejected=found.rejected,
+        unlabelled=found.unlabelled,
+        rejects_file=str(rejects),
+        broken_rules=pl.DataFrame(broken, ["column", "rule", "rows"], orient="row"),
+        rules=contract.rules,
+        types=raw.types,
     )
 
 

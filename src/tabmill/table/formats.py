@@ -94,7 +94,7 @@ class Format:
             return _moments(cells, (self.patterns or ISO)[:1]).cast(DTYPES[self.type])
         if self.type == "boolean" or self.decimal == ",":
             return None
-        return finite(cells.cast(DTYPES[self.type], strict=False))
+        return without_infinities(cells.cast(DTYPES[self.type], strict=False))
 
     def _thorough(
         self, cells: pl.Series, values: pl.Series | None
@@ -119,7 +119,7 @@ class Format:
         if self.type in ("date", "datetime"):
             return _moments(clean, self.patterns or ISO).cast(DTYPES[self.type])
         digits = _digits(clean, self.decimal)
-        return finite(digits.cast(DTYPES[self.type], strict=False))
+        return without_infinities(digits.cast(DTYPES[self.type], strict=False))
 
     def _unmarked(self, values: pl.Series) -> pl.Series:
         if not self.missing or not values.dtype.is_numeric():
@@ -159,7 +159,7 @@ def type_of(dtype: pl.DataType) -> Type:
     return next(name for name, known in DTYPES.items() if dtype == known)
 
 
-def finite(values: pl.Series) -> pl.Series:
+def without_infinities(values: pl.Series) -> pl.Series:
     if not values.dtype.is_float() or values.is_finite().all():
         return values
     return values.set(~values.is_finite().fill_null(True), None)
@@ -182,7 +182,7 @@ def plain_type(values: pl.Series) -> pl.Series:
         narrow = values.cast(pl.Int64, strict=False)
         return narrow if narrow.null_count() == values.null_count() else values.cast(pl.String)
     if dtype.is_numeric():
-        return finite(values.cast(pl.Float64))
+        return without_infinities(values.cast(pl.Float64))
     if isinstance(dtype, pl.Datetime):
         utc = values.dt.convert_time_zone("UTC") if dtype.time_zone else values
         return utc.dt.replace_time_zone(None).dt.cast_time_unit("us")

@@ -1,4 +1,4 @@
-"""Which rows are the same row. Hashes change with Polars' version, so none is ever stored."""
+"""Quick hashes that tell equal rows. They change with Polars' version, so none is ever stored."""
 
 from collections.abc import Callable
 

@@ -22,6 +22,12 @@ FILE = "__file__"
 PROBLEM = "__problem__"
 """Why a row cannot be trusted, or null."""
 BOOKKEEPING = (ROW, LINE, FILE, PROBLEM)
+MAIN = "source"
+"""The main source's name in SQL, beside any name that the pipeline gives it."""
+GROUP = "__unit__"
+"""In training and test rows: equal for duplicates and within a group, which share a fold."""
+TIME = "__time__"
+"""In training and test rows: what orders them, under a time split."""
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -100,6 +106,7 @@ class Table:
         return pl.concat(self.where(mask), rechunk=True)
 
     def fingerprint(self) -> str:
+        """Of the files as they are, so also of each row's line. `digests` knows rows by value."""
         return fingerprint(*self.parts)
 
 

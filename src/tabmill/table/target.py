@@ -9,8 +9,8 @@ import polars as pl
 
 from tabmill import limits
 from tabmill.errors import TabmillError, counted, listed, suggest
+from tabmill.notes import Note
 from tabmill.table.formats import DTYPES, Format, Type, as_text, type_of
-from tabmill.table.stride import stride
 
 Task = Literal["binary", "multiclass", "regression"]
 _YES = {"true", "yes", "y", "t"}
@@ -108,22 +108,27 @@ class Target:
         if self.task != "regression":
             return y
         bands = np.linspace(0, 1, min(10, max(1, len(y) // 50)) + 1)[1:-1]
-        edges = np.quantile(y[stride(len(y), 100_000)], bands)
+        edges = np.quantile(y, bands)
         strata = np.zeros(len(y), np.int8)
         for edge in edges:
             strata += y > edge
         return strata
 
-    def notes(self, counts: pl.DataFrame, task_was_given: bool) -> list[str]:
+    def notes(self, counts: pl.DataFrame, task_was_given: bool) -> list[Note]:
         if self.task == "regression":
             few = counts["value"].dtype.is_integer() and counts.height <= _FEW_INTEGERS
             said = (
                 f'"{self.column}" has only {counts.height} different whole numbers and is '
                 "predicted as a number. If they are classes, set `task: multiclass`."
             )
-            return [said] if few and not task_was_given else []
+            return [Note("few_numbers", said, self.column)] if few and not task_was_given else []
         return [
-            f'The class "{label}" has only {counted(size, "row")}, too few to learn or test well.'
+            Note(
+                "rare_class",
+                f'The class "{label}" has only {counted(size, "row")}, too few to learn or test '
+                "well.",
+                self.column,
+            )
             for label, size in counts.filter(pl.col("count") < 5).head(10).iter_rows()
         ]
 

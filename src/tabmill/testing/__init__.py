@@ -8,15 +8,16 @@ from typing import Any
 
 import dagster as dg
 import polars as pl
-import yaml
 
 from tabmill.dagster.launch import execute
+from tabmill.engine import checking
 from tabmill.engine.run import Overrides
+from tabmill.project.pipeline import read_pipeline
 from tabmill.project.project import Project
-from tabmill.score.predictor import Predictor
-from tabmill.stages import checking
+from tabmill.project.serving import open_predictor
+from tabmill.project.yaml_text import as_yaml
 from tabmill.stages.result import Check
-from tabmill.stages.summary import Summary, summarize
+from tabmill.stages.summary import Summary
 from tabmill.table.frames import as_frame
 
 Folder = str | os.PathLike[str]
@@ -42,7 +43,7 @@ class Materialized:
 
     def predict(self, rows: Any) -> pl.DataFrame:
         version = self._project.registry(self.pipeline).version(self.version)
-        return Predictor(self._project, self.pipeline, version).predict(rows)
+        return open_predictor(self._project, version).predict(rows)
 
 
 def pipelines(project: Folder = ".") -> list[str]:
@@ -63,7 +64,7 @@ def materialize(name: str, rows: Any = None, project: Folder = ".", **keys: Any)
     """
     home = tempfile.TemporaryDirectory(prefix="tabmill-test-", ignore_cleanup_errors=True)
     place = replace(Project.at(project), home=Path(home.name), read_only=True)
-    pipeline = place.pipeline(name)
+    pipeline = read_pipeline(place, name)
     settings = pipeline.model_dump(exclude_unset=True) | {"score": None, "cluster": None} | keys
     if rows is not None:
         sources = {
@@ -75,9 +76,7 @@ def materialize(name: str, rows: Any = None, project: Folder = ".", **keys: Any)
             rows = place.home / "rows.parquet"
         main["path"] = os.fspath(rows)
         settings["source"] = sources if isinstance(pipeline.source, dict) else main
-    (place.home / "pipeline.yaml").write_text(
-        yaml.safe_dump(settings, sort_keys=False), encoding="utf-8"
-    )
+    (place.home / "pipeline.yaml").write_text(as_yaml(settings), encoding="utf-8")
     place = replace(place, stand_in=place.home / "pipeline.yaml")
     with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
         run, result = execute(place, name, instance, Overrides())
@@ -90,5 +89,5 @@ def materialize(name: str, rows: Any = None, project: Folder = ".", **keys: Any)
         for event in result.get_asset_materialization_events()
         if event.asset_key
     ]
-    summary = summarize(run) if result.success else None
+    summary = run.finish() if result.success else None
     return Materialized(result.success, str(run.error or ""), assets, checks, summary, place, home)

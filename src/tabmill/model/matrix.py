@@ -6,13 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from tabmill import limits
 from tabmill.errors import TabmillError, require_columns
+from tabmill.model.sparse import Sparse
 
-Values: TypeAlias = Any
-"""A NumPy array or a SciPy CSR matrix, which share no type."""
+Values: TypeAlias = np.ndarray | Sparse
 
 
 @dataclass(frozen=True)
@@ -22,10 +21,12 @@ class Matrix:
     sources: list[str]
 
     def take(self, positions: Sequence[int]) -> "Matrix":
+        """The columns at these positions, which must ascend."""
         if list(positions) == list(range(len(self.names))):
             return self
+        values, chosen = self.values, np.array(positions, np.intp)
         return Matrix(
-            self.values[:, list(positions)],
+            values.columns(chosen) if isinstance(values, Sparse) else values[:, chosen],
             [self.names[i] for i in positions],
             [self.sources[i] for i in positions],
         )
@@ -50,11 +51,11 @@ class Matrix:
 
 
 def dense(values: Values) -> np.ndarray:
-    if not sparse.issparse(values):
-        return np.asarray(values)
+    if isinstance(values, np.ndarray):
+        return values
     rows, columns = values.shape
     require_room(rows, columns, "Use a model or step that takes sparse input, or `max_levels`.")
-    return np.asarray(values.toarray())
+    return values.toarray()
 
 
 def fits_in_memory(rows: int, columns: int) -> bool:
@@ -70,9 +71,20 @@ def require_room(rows: int, columns: int, advice: str) -> None:
         )
 
 
-def side_by_side(blocks: list[Values]) -> Values:
-    if len(blocks) == 1:
-        return blocks[0]
-    if any(sparse.issparse(block) for block in blocks):
-        return sparse.hstack([sparse.csr_matrix(b, dtype=float) for b in blocks], format="csr")
-    return np.hstack(blocks)
+def side_by_side(blocks: Sequence[Values]) -> Values:
+    if any(isinstance(block, Sparse) for block in blocks):
+        return Sparse.side_by_side([Sparse.of(block) for block in blocks])
+    return np.hstack([dense(block) for block in blocks])
+
+
+def for_scikit(values: Values) -> Any:
+    """As scikit-learn takes them: an array, or SciPy's sparse matrix."""
+    if isinstance(values, np.ndarray):
+        return values
+    from scipy import sparse  # Only where scikit-learn is, which brings SciPy.
+
+    return sparse.csr_matrix((values.data, values.indices, values.indptr), values.shape)
+
+
+def from_scikit(values: Any) -> Values:
+    return Sparse.of(values) if hasattr(values, "tocsr") else np.asarray(values, float)

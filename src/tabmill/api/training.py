@@ -1,7 +1,6 @@
-"""The Python calls. They run the same stages as the command line, without Dagster."""
+"""`tabmill.train`, which runs the same stages as the command line, without Dagster."""
 
 import os
-import warnings
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,16 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from tabmill.engine.graph import open_run
-from tabmill.engine.run import require_champion
+from tabmill.api.loading import Folder, load
+from tabmill.engine.run import Run
 from tabmill.files import publishing, restored_on_error
 from tabmill.project.drafts import drafting_pipeline, name_for, settings_from
 from tabmill.project.project import Project
 from tabmill.score.predictor import Predictor
-from tabmill.stages.summary import Summary, summarize
+from tabmill.stages.summary import Summary
 from tabmill.table.frames import as_frame, coded_categories
-
-Folder = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -56,10 +53,9 @@ def train(
             with publishing(path) as draft:
                 as_frame(data).write_parquet(draft)
             settings = _for_table(data, settings_from(place.label(path), str(target), **keys))
-        run = open_run(place, name)
         with drafting_pipeline(place, name, settings):
-            run.finish()
-    return Trained(**vars(summarize(run)), project=place.root)
+            summary = Run(place, name).finish()
+    return Trained(**vars(summary), project=place.root)
 
 
 def _for_table(data: Any, settings: dict[str, Any]) -> dict[str, Any]:
@@ -71,15 +67,3 @@ def _for_table(data: Any, settings: dict[str, Any]) -> dict[str, Any]:
     if coded and isinstance(settings["source"], str):
         settings["source"] = {"path": settings["source"], "text": coded}
     return settings
-
-
-def load(name: str, version: int | None = None, project: Folder = ".") -> Predictor:
-    """A pipeline's champion, or another of its versions, ready to `predict`."""
-    place = Project.at(project)
-    stored = (
-        require_champion(place, name) if version is None else place.registry(name).version(version)
-    )
-    predictor = Predictor(place, name, stored)
-    for note in predictor.notes:
-        warnings.warn(note, stacklevel=2)
-    return predictor

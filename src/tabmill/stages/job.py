@@ -1,0 +1,54 @@
+"""What every stage may use beside its inputs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tabmill.errors import naming
+from tabmill.model.file import ModelFile
+from tabmill.project.own_code import code_fingerprint
+from tabmill.project.pipeline import Pipeline
+from tabmill.project.project import Project
+from tabmill.project.sources import own_classes
+from tabmill.registry.store import Registry
+from tabmill.registry.version import Version
+
+
+@dataclass(frozen=True)
+class Job:
+    project: Project
+    name: str
+    pipeline: Pipeline
+    started: float
+    """The moment from which a budget counts."""
+    files: tuple[str, ...] = ()
+    """Files to score, in place of all that are waiting."""
+    _loaded: dict[int, ModelFile] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        return self.project.folder(self.name)
+
+    @property
+    def registry(self) -> Registry:
+        return self.project.registry(self.name)
+
+    @property
+    def code(self) -> str:
+        """A digest of the user's own classes that the pipeline names."""
+        return code_fingerprint(own_classes(self.pipeline.training))
+
+    def load(self, version: Version) -> ModelFile:
+        """Each version is read once a run."""
+        if version.number not in self._loaded:
+            self._loaded[version.number] = version.load(
+                self.pipeline.trusted(self.pipeline.training)
+            )
+        return self._loaded[version.number]
+
+    @contextmanager
+    def blaming(self, path: Path | None = None) -> Iterator[None]:
+        """Errors in the block name this file; by default, the pipeline file."""
+        with naming(self.project.label(path or self.project.pipeline_file(self.name))):
+            yield
