@@ -1,11 +1,13 @@
 """The base of every section of a pipeline file."""
 
 import re
+from collections.abc import Collection
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from tabmill.errors import TabmillError, suggest
+from tabmill.settings import as_list
 
 _UNION_FORM = re.compile(r"\[|^(str|int|float|bool|Source)$")
 
@@ -23,10 +25,7 @@ class Options(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, value: Any) -> Any:
-        for key in value if isinstance(value, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f'unknown key "{key}". {suggest(str(key), cls.model_fields)}')
-        return value
+        return with_known_keys(value, cls.model_fields)
 
     @classmethod
     def checked(cls, **settings: Any) -> Self:
@@ -37,8 +36,11 @@ class Options(BaseModel):
             raise TabmillError(explain(error)) from None
 
 
-def as_list(value: object) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+def with_known_keys(value: Any, known: Collection[str]) -> Any:
+    for key in value if isinstance(value, dict) else ():
+        if key not in known:
+            raise ValueError(f'unknown key "{key}". {suggest(str(key), known)}')
+    return value
 
 
 Names = Annotated[

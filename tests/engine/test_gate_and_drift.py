@@ -5,7 +5,8 @@ from tables import customers
 from tabmill.evaluate.drift import drift
 from tabmill.evaluate.scores import Scored
 from tabmill.metrics import METRICS
-from tabmill.promote.gate import Contest, Gate, compare, labels_in_doubt, qualifies
+from tabmill.promote.gate import Contest, compare, labels_in_doubt, qualifies
+from tabmill.registry.policy import Gate
 
 rng = np.random.default_rng(0)
 Y, ERRORS = rng.normal(0, 3, 2000), rng.normal(size=2000)

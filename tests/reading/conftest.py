@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
+from tabmill.project.sources import Sources
 from tabmill.read.reader import read
-from tabmill.read.source import Source
 from tabmill.table.parts import LINE, PROBLEM
 
 
@@ -33,7 +33,7 @@ def read_path(tmp_path_factory):
     root, numbers = tmp_path_factory.mktemp("tables"), itertools.count()
 
     def reading(path, stored=None, **options):
-        source = Source.checked(path=str(path), **options)
+        source = Sources.checked(source={"path": str(path), **options}).main_source
         return Result(read(source, root, root / str(next(numbers)), stored))
 
     return reading

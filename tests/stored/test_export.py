@@ -32,6 +32,7 @@ from tabmill.cli import launch
 launch()
 """
 OTHERS = {"sklearn", "scipy", "lightgbm", "pandera", "dagster", "matplotlib", "skops", "onnx"}
+OTHERS |= {"pydantic", "rich"}
 OTHERS |= {"yaml", "filelock", "duckdb", "pyarrow", "pandas", "threadpoolctl", "fastexcel"}
 
 
@@ -76,7 +77,7 @@ def test_the_default_model_scores_alike_elsewhere_and_holds_no_training_text(tar
     trained(frame, target=target, key="id", models="auto", search={"hold_rows": False})
     found = exported()
     assert (found["libraries"], found["notes"]) == (
-        ["numpy", "polars", "onnxruntime", "pydantic", "rich"],
+        ["numpy", "polars", "onnxruntime", "msgspec"],
         [],
     )
     new = pl.concat([frame[:20], with_remarks(churn(100, 1, 300, target), 1)])

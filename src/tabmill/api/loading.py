@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tabmill.errors import TabmillError
 from tabmill.model.file import SUFFIX
-from tabmill.options import as_list
 from tabmill.score.predictor import Predictor
+from tabmill.settings import as_list
 
 Folder = str | os.PathLike[str]
 

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from tabmill.cli.arguments import parser
@@ -19,10 +20,10 @@ _NO_ROOM = ("No space left", "disk is full", "disk I/O error")
 def launch() -> NoReturn:
     """The `tabmill` command."""
     code = main()
-    if code == _INTERRUPTED:
+    with suppress(OSError):
         sys.stdout.flush()
-        os._exit(code)  # Without waiting for the fits that are under way.
-    sys.exit(code)
+    # Every file is closed. Python would now wait for abandoned fits, and take each module apart.
+    os._exit(code)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

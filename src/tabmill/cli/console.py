@@ -1,31 +1,23 @@
-"""All printing. Users' text is never read as markup, and colour follows NO_COLOR and pipes."""
+"""All printing. Users' text is never read as markup, and colour follows NO_COLOR and pipes.
 
+rich draws the bar and the tables. It is slow to import, and an exported model runs without it.
+"""
+
+import importlib.util
 import json
+import os
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
-from rich.table import Table
-from rich.text import Text
+from typing import TextIO
 
 from tabmill import progress
 from tabmill.notes import Note
 
-_out = Console(markup=False, highlight=False, emoji=False)
-_err = Console(markup=False, highlight=False, emoji=False, stderr=True)
-_bar = Progress(
-    SpinnerColumn(),
-    TextColumn("{task.description}", markup=False),
-    BarColumn(),
-    TimeRemainingColumn(),
-    console=_err,
-    transient=True,
-    redirect_stdout=False,
-)
+_STYLES = {"bold": 1, "dim": 2, "green": 32, "yellow": 33}
+_before_printing: list[Callable[[], None]] = []
 
 
 def _plain(value: object) -> str:
@@ -33,25 +25,28 @@ def _plain(value: object) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(value))
 
 
+def _styled(text: str, style: str, stream: TextIO) -> str:
+    coloured = style and stream.isatty() and not os.environ.get("NO_COLOR")
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if coloured else text
+
+
 def _clear() -> None:
-    if _bar.live.is_started:
-        _bar.stop()
+    for clear in _before_printing:
+        clear()
 
 
 def say(text: str, style: str = "") -> None:
     _clear()
-    _out.print(Text(_plain(text), style), soft_wrap=True)
+    print(_styled(_plain(text), style, sys.stdout), flush=True)
 
 
 def warn(notes: Sequence[str], kind: str = "note", most: int | None = None) -> None:
     _clear()
+    label = _styled(f"{kind}: ", "dim" if kind == "note" else "yellow", sys.stderr)
     for note in notes[:most]:
-        _err.print(
-            Text.assemble((f"{kind}: ", "dim" if kind == "note" else "yellow"), _plain(note)),
-            soft_wrap=True,
-        )
+        print(label + _plain(note), file=sys.stderr)
     if most and len(notes) > most:
-        _err.print(f"note: the report lists {len(notes) - most} more.")
+        print(f"note: the report lists {len(notes) - most} more.", file=sys.stderr)
 
 
 def tell(notes: Sequence[Note], kind: str = "note") -> None:
@@ -71,33 +66,28 @@ def say_result(as_json: bool, value: object, text: str) -> None:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    from tabmill.cli.drawing import draw_table
+
     _clear()
-    grid = Table(box=None, pad_edge=False)
-    for title in header:
-        grid.add_column(title, overflow="fold")
-    for row in rows:
-        grid.add_row(*(Text(_plain("" if cell is None else cell)) for cell in row))
-    (_out if _out.is_terminal else Console(width=200)).print(grid)
+    draw_table(header, [[_plain("" if cell is None else cell) for cell in row] for row in rows])
 
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """A bar on a terminal. In a log it would only be noise."""
-    task = _bar.add_task("", total=None)
-
-    def show(label: str, done: float, total: float) -> None:
-        if not done:
-            _bar.reset(task)
-        _bar.update(task, description=label, completed=done, total=total or 1)
-        _bar.start()
-
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", dict)(errors="backslashreplace")
-    progress.listeners[:] = [show] if _err.is_terminal else []
+    if sys.stderr.isatty() and importlib.util.find_spec("rich"):
+        from tabmill.cli.drawing import Bar
+
+        bar = Bar()
+        progress.listeners.append(bar.show)
+        _before_printing.append(bar.clear)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn([str(message)], "warning")
             yield
     finally:
-        progress.listeners.clear()
         _clear()
+        progress.listeners.clear()
+        _before_printing.clear()

@@ -13,7 +13,9 @@ from tabmill.read.source import Source
 
 
 def inspect(args: Namespace) -> None:
-    options = {key: value for key in Source.model_fields if (value := getattr(args, key, None))}
+    options = {
+        key: value for key in Source.__dataclass_fields__ if (value := getattr(args, key, None))
+    }
     with tempfile.TemporaryDirectory(prefix="tabmill-") as folder:
         reading = read(Source.checked(path=args.file, **options), Path(), Path(folder, "table"))
         rows, profiles = reading.table.height, profile(reading.table)

@@ -20,7 +20,7 @@ def models(args: Namespace) -> None:
         state = registry.state
     except DamagedError as error:
         console.warn([str(error)], "warning")
-        state = State()
+        state = State([])
     if not (rows := registry.history(state)):
         project.require(args.name)
     console.warn([row.damage for row in rows if row.damage], "warning")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tabmill.convert.graph import Rows
+from tabmill.convert.graph import Input
 from tabmill.convert.outputs import Output, from_margins
 from tabmill.convert.trees import Trees
 
@@ -17,17 +17,17 @@ _DEFAULT_LEFT, _MISSING_IS_NAN = 2, 8
 """Bits of a split's `decision_type`."""
 
 
-def booster(model: Any, rows: Rows) -> Output:
+def booster(model: Any, rows: Input) -> Output:
     return linked(model, rows, margins(model, rows), model.loss in LOGARITHMIC)
 
 
-def linked(model: Any, rows: Rows, total: str, logarithmic: bool) -> Output:
+def linked(model: Any, rows: Input, total: str, logarithmic: bool) -> Output:
     if hasattr(model, "classes_"):
         return from_margins(rows.graph, total, len(model.classes_))
     return Output(rows.graph.add("Exp", total) if logarithmic else total)
 
 
-def margins(model: Any, rows: Rows) -> str:
+def margins(model: Any, rows: Input) -> str:
     text = model.trees_.tobytes().decode()
 
     def column(key: str, dtype: type = np.int64) -> np.ndarray:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from tabmill.convert import kernels
-from tabmill.convert.graph import DOUBLE, Graph, NoFormError, Rows
+from tabmill.convert.graph import DOUBLE, Graph, Input, NoFormError
 from tabmill.convert.outputs import Output, row_sums, spread_over
 
-Convert = Callable[[Any, Rows], Output]
+Convert = Callable[[Any, Input], Output]
 
 
 def _average(graph: Graph, tensors: list[str], weights: Any = None) -> str:
@@ -23,14 +23,14 @@ def _ballots(member: Any, found: Output, graph: Graph, classes: np.ndarray) -> s
     return spread_over(graph, own, np.searchsorted(classes, member.classes_), len(classes))
 
 
-def vote(model: Any, rows: Rows, convert: Convert) -> Output:
+def vote(model: Any, rows: Input, convert: Convert) -> Output:
     graph, hard = rows.graph, getattr(model, "voting", None) == "hard"
     outputs = [convert(member, rows) for member in model.estimators_]
     tensors = [o.ballots(graph, len(model.classes_)) if hard else o.values for o in outputs]
     return Output(_average(graph, tensors, model.weights), has_probabilities=not hard)
 
 
-def bagging(model: Any, rows: Rows, convert: Convert) -> Output:
+def bagging(model: Any, rows: Input, convert: Convert) -> Output:
     graph, tensors = rows.graph, []
     for member, columns in zip(model.estimators_, model.estimators_features_, strict=True):
         found = convert(member, rows.take(columns))
@@ -43,7 +43,7 @@ def bagging(model: Any, rows: Rows, convert: Convert) -> Output:
     return Output(_average(graph, tensors))
 
 
-def adaboost_classifier(model: Any, rows: Rows, convert: Convert) -> Output:
+def adaboost_classifier(model: Any, rows: Input, convert: Convert) -> Output:
     """SAMME: a member gives its class its weight, and takes as much from the others."""
     graph, classes = rows.graph, len(model.classes_)
     if classes < 2:
@@ -54,7 +54,7 @@ def adaboost_classifier(model: Any, rows: Rows, convert: Convert) -> Output:
     return Output(graph.add("Softmax", margins), shares)
 
 
-def adaboost_regressor(model: Any, rows: Rows, convert: Convert) -> Output:
+def adaboost_regressor(model: Any, rows: Input, convert: Convert) -> Output:
     """The weighted median of the members' predictions."""
     graph, count = rows.graph, len(model.estimators_)
     each = graph.add("Concat", *(convert(m, rows).values for m in model.estimators_), axis=1)
@@ -69,7 +69,7 @@ def adaboost_regressor(model: Any, rows: Rows, convert: Convert) -> Output:
     )
 
 
-def pipeline(model: Any, rows: Rows, convert: Convert) -> Output:
+def pipeline(model: Any, rows: Input, convert: Convert) -> Output:
     """Only the one that stands in for an SVM on many rows."""
     *before, (_, last) = model.steps
     if [type(step).__name__ for _, step in before] != ["Nystroem"]:

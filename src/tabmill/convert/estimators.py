@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from tabmill.convert import boosting, ensembles, kernels, linear, trees
-from tabmill.convert.graph import Graph, NoFormError, Rows
+from tabmill.convert.graph import Graph, Input, NoFormError
 from tabmill.convert.outputs import Output, indicators, spread_over
 from tabmill.model.estimator import DENSE, Estimator, Feed
 from tabmill.model.scikit import Scikit
 
-Form = Callable[[Any, Rows], Output]
+Form = Callable[[Any, Input], Output]
 
 
 def _both(*stems: str) -> list[str]:
@@ -56,12 +56,12 @@ class Converter:
     def estimator(self, fitted: Any, width: int, sparse: bool, classes: int) -> Estimator:
         """It gives one number a row, or a probability for each of `classes`."""
         graph = Graph()
-        values = self._output(fitted, Rows(graph, None if sparse else DENSE, width)).values
+        values = self._output(fitted, Input(graph, None if sparse else DENSE, width)).values
         if classes:
             values = spread_over(graph, values, fitted.classes_, classes)
         return graph.estimator(values)
 
-    def _output(self, fitted: Any, rows: Rows) -> Output:
+    def _output(self, fitted: Any, rows: Input) -> Output:
         kind = type(fitted)
         name = kind.__name__ if kind.__module__.startswith(("sklearn.", "tabmill.")) else ""
         with suppress(NoFormError):
@@ -72,7 +72,7 @@ class Converter:
         return _fed(self.keep(fitted), rows)
 
 
-def _fed(member: Scikit, rows: Rows) -> Output:
+def _fed(member: Scikit, rows: Input) -> Output:
     graph, fitted = rows.graph, member.fitted
     predictions = graph.feed(Feed(member, "predictions", rows.columns))
     if not hasattr(fitted, "classes_"):

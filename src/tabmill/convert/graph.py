@@ -97,7 +97,7 @@ class Graph:
 
 
 @dataclass(frozen=True)
-class Rows:
+class Input:
     """What an estimator sees: some columns of a dense tensor, or of the graph's sparse input."""
 
     graph: Graph
@@ -106,8 +106,8 @@ class Rows:
     width: int
     columns: np.ndarray | None = None
 
-    def take(self, columns: np.ndarray) -> "Rows":
-        return Rows(self.graph, self.tensor, self.width, self._positions(columns))
+    def take(self, columns: np.ndarray) -> "Input":
+        return Input(self.graph, self.tensor, self.width, self._positions(columns))
 
     def _positions(self, columns: np.ndarray) -> np.ndarray:
         return columns if self.columns is None else self.columns[columns]

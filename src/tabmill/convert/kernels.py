@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tabmill.convert.graph import DOUBLE, NoFormError, Rows
+from tabmill.convert.graph import DOUBLE, Input, NoFormError
 from tabmill.convert.outputs import Output, from_margins, row_sums
 
 _MOST_WEIGHTS = 20_000_000
@@ -13,7 +13,7 @@ _MOST_WEIGHTS = 20_000_000
 
 
 def _kernel_times(
-    rows: Rows,
+    rows: Input,
     stored: Any,
     weights: np.ndarray,
     kernel: Any,
@@ -49,19 +49,19 @@ def _kernel_times(
     return graph.add("MatMul", similar, weights)
 
 
-def _decisions(model: Any, rows: Rows, weights: np.ndarray) -> str:
+def _decisions(model: Any, rows: Input, weights: np.ndarray) -> str:
     settings = model.kernel, float(model._gamma), model.degree, model.coef0
     total = _kernel_times(rows, model.support_vectors_, weights, *settings)
     return rows.graph.add("Add", total, model.intercept_)
 
 
-def regressor(model: Any, rows: Rows) -> Output:
+def regressor(model: Any, rows: Input) -> Output:
     if not isinstance(model.dual_coef_, np.ndarray):
         raise NoFormError
     return Output(_decisions(model, rows, model.dual_coef_.T))
 
 
-def classifier(model: Any, rows: Rows) -> Output:
+def classifier(model: Any, rows: Input) -> Output:
     """Each pair of classes votes, and the sum of a class's margins breaks ties."""
     graph, classes, coefficients = rows.graph, len(model.classes_), model.dual_coef_
     pairs = list(itertools.combinations(range(classes), 2))
@@ -88,7 +88,7 @@ def classifier(model: Any, rows: Rows) -> Output:
     return Output(graph.add("Softmax", margins), margins if model.break_ties else votes, False)
 
 
-def landmarks(model: Any, rows: Rows) -> Rows:
+def landmarks(model: Any, rows: Input) -> Input:
     """The features that a fitted `Nystroem` makes."""
     if model.kernel_params:
         raise NoFormError
@@ -99,4 +99,4 @@ def landmarks(model: Any, rows: Rows) -> Rows:
     )
     weights = model.normalization_.T
     features = _kernel_times(rows, model.components_, weights, model.kernel, gamma, degree, coef0)
-    return Rows(rows.graph, features, weights.shape[1])
+    return Input(rows.graph, features, weights.shape[1])

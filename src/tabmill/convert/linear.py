@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tabmill.convert.graph import DOUBLE, Graph, NoFormError, Rows
+from tabmill.convert.graph import DOUBLE, Graph, Input, NoFormError
 from tabmill.convert.outputs import Output, both_classes, from_margins, row_sums, with_complement
 
 
@@ -23,26 +23,26 @@ _ACTIVATIONS: dict[str, Callable[[Graph, str], str]] = {
 }
 
 
-def _margins(model: Any, rows: Rows) -> str:
+def _margins(model: Any, rows: Input) -> str:
     weights = np.atleast_2d(model.coef_).T.astype(float)
     return rows.graph.add("Add", rows.times(weights), np.asarray(model.intercept_, float))
 
 
-def regressor(model: Any, rows: Rows) -> Output:
+def regressor(model: Any, rows: Input) -> Output:
     return Output(_margins(model, rows))
 
 
-def logistic(model: Any, rows: Rows) -> Output:
+def logistic(model: Any, rows: Input) -> Output:
     return from_margins(rows.graph, _margins(model, rows), len(model.classes_))
 
 
-def margin_classifier(model: Any, rows: Rows) -> Output:
+def margin_classifier(model: Any, rows: Input) -> Output:
     if len(model.classes_) < 2:
         raise NoFormError
     return from_margins(rows.graph, _margins(model, rows), len(model.classes_), False)
 
 
-def sgd_classifier(model: Any, rows: Rows) -> Output:
+def sgd_classifier(model: Any, rows: Input) -> Output:
     """Each class against the rest. Where all of them get 0, they count the same."""
     if model.loss not in ("log_loss", "modified_huber"):
         return margin_classifier(model, rows)
@@ -58,7 +58,7 @@ def sgd_classifier(model: Any, rows: Rows) -> Output:
     return Output(graph.add("Div", scores, row_sums(graph, scores)), margins)
 
 
-def dummy(model: Any, rows: Rows) -> Output:
+def dummy(model: Any, rows: Input) -> Output:
     classifies = hasattr(model, "classes_")
     if classifies and model.strategy != "prior":
         raise NoFormError
@@ -67,7 +67,7 @@ def dummy(model: Any, rows: Rows) -> Output:
     return Output(rows.graph.add("Add", zeros, constant))
 
 
-def perceptron(model: Any, rows: Rows) -> Output:
+def perceptron(model: Any, rows: Input) -> Output:
     graph, (first, *later) = rows.graph, model.coefs_
     layer = graph.add("Add", rows.times(first), model.intercepts_[0])
     for weights, offsets in zip(later, model.intercepts_[1:], strict=True):
@@ -79,5 +79,5 @@ def perceptron(model: Any, rows: Rows) -> Output:
     return Output(_ACTIVATIONS[model.out_activation_](graph, layer))
 
 
-def network(model: Any, rows: Rows) -> Output:
+def network(model: Any, rows: Input) -> Output:
     return perceptron(model.engine_, rows)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tabmill.convert.graph import DOUBLE, INTEGER, SINGLE, Rows
+from tabmill.convert.graph import DOUBLE, INTEGER, SINGLE, Input
 from tabmill.convert.outputs import Output, with_complement
 
 _AT_MOST = 0
@@ -41,7 +41,7 @@ class Trees:
         return cls(positions[starts], features, thresholds, missing_left, *children, trees[leaf])
 
     def add_up(
-        self, rows: Rows, weights: np.ndarray, targets: np.ndarray, single: bool = False
+        self, rows: Input, weights: np.ndarray, targets: np.ndarray, single: bool = False
     ) -> str:
         """(rows, targets): the sum of the weights of the leaves reached, by their target.
 
@@ -76,15 +76,15 @@ class Trees:
         )
 
 
-def tree(model: Any, rows: Rows) -> Output:
+def tree(model: Any, rows: Input) -> Output:
     return _mean_of([model], rows, hasattr(model, "classes_"))
 
 
-def forest(model: Any, rows: Rows) -> Output:
+def forest(model: Any, rows: Input) -> Output:
     return _mean_of(model.estimators_, rows, hasattr(model, "classes_"))
 
 
-def _mean_of(members: list[Any], rows: Rows, classifies: bool) -> Output:
+def _mean_of(members: list[Any], rows: Input, classifies: bool) -> Output:
     graph, states = rows.graph, [member.tree_.__getstate__() for member in members]
     nodes = np.concatenate([state["nodes"] for state in states])
     leaf, sizes = nodes["left_child"] < 0, [len(state["nodes"]) for state in states]

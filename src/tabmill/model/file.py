@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
 from tabmill.errors import DamagedError, TabmillError
@@ -35,7 +36,7 @@ class ModelFile:
 
     def write(self, path: Path) -> None:
         entries = {
-            _MANIFEST: self.manifest.model_dump_json(indent=1).encode(),
+            _MANIFEST: json.dumps(asdict(self.manifest), indent=1).encode(),
             _PROBE: json.dumps(asdict(self.probe)).encode(),
             _TABLES: json.dumps(self.tables).encode(),
             **codec.encode(self.model),
@@ -82,7 +83,7 @@ def _manifest(archive: Archive) -> Manifest:
         raise UnavailableError("it was stored by a newer tabmill. Upgrade to use it.")
     if not all(map(_ENTRY.fullmatch, archive.names)):
         raise TabmillError("it holds an entry that is no part of a model.")
-    return Manifest.model_validate(stored)
+    return msgspec.convert(stored, Manifest)
 
 
 @contextmanager

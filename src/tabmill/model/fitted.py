@@ -11,6 +11,7 @@ from tabmill.model.estimator import Estimator
 from tabmill.model.matrix import Values, dense
 from tabmill.model.preparation import Preparation
 from tabmill.model.probabilities import from_margins, logarithms, with_priors
+from tabmill.model.rows import Rows
 from tabmill.table.parts import pipelined
 
 _CELLS_AT_ONCE = 2_000_000
@@ -110,9 +111,9 @@ class Model:
         step = max(500, _CELLS_AT_ONCE // (3 * frame.width))
         if frame.height > step:
             return np.concatenate([self.predict(chunk) for chunk in frame.iter_slices(step)])
-        total = np.zeros(())
+        rows, total = Rows(frame), np.zeros(())
         for part in self.parts:
-            x = part.preparation.apply(frame)
+            x = part.preparation.apply(rows)
             for member, weight in zip(part.members, part.weights, strict=True):
                 total = total + weight * member.predict(x)
         total = self.calibration.apply(total) if self.calibration else total

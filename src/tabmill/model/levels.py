@@ -10,8 +10,8 @@ import polars as pl
 
 from tabmill.errors import listed
 from tabmill.model.matrix import Values
+from tabmill.model.rows import Rows
 from tabmill.model.sparse import Sparse
-from tabmill.table.formats import FEW_ROWS, as_text
 
 DENSE_LEVELS = 100
 
@@ -32,19 +32,14 @@ class Levels:
     def _positions(self) -> dict[str | None, int]:
         return {name: i for i, name in enumerate([*self.names, None])}
 
-    def codes(self, frame: pl.DataFrame) -> np.ndarray:
-        cells, known = frame.get_column(self.column), len(self.names)
-        cells = cells if cells.dtype == pl.String else as_text(cells)
+    def codes(self, rows: Rows) -> np.ndarray:
+        cells, places = rows.distinct(self.column)
         if self.digested:
-            cells = pl.Series(
-                [c if c is None else _digest(c) for c in cells.to_list()], dtype=pl.String
+            cells = rows.once(
+                ("digests", self.column), lambda: [c if c is None else _digest(c) for c in cells]
             )
-        if len(cells) <= FEW_ROWS:
-            return np.array([self._positions.get(c, known + 1) for c in cells.to_list()], np.int32)
-        codes = cells.cast(pl.Enum(self.names), strict=False).to_physical()
-        if not codes.has_nulls():
-            return codes.to_numpy()
-        return codes.cast(pl.Int32).fill_null(known + 1).set(cells.is_null(), known).to_numpy()
+        position, other = self._positions.get, len(self.names) + 1
+        return np.array([position(cell, other) for cell in cells], np.int32).take(places)
 
 
 def _digest(text: str) -> str:
@@ -63,12 +58,14 @@ class Indicators:
         labels = [*self.levels.names, "(missing)", "(other)"]
         return [f"{self.levels.column}={labels[code]}" for code in self.codes]
 
-    def encode(self, frame: pl.DataFrame) -> Values:
-        codes = self.levels.codes(frame)
+    def encode(self, rows: Rows) -> Values:
+        codes = self.levels.codes(rows)
         if len(self.codes) <= DENSE_LEVELS:
             return np.asarray(self.codes.astype(codes.dtype)[:, None] == codes).T
-        rows, width = len(codes), len(self.levels.names) + 2
-        return Sparse(np.ones(rows), codes, np.arange(rows + 1), width).columns(self.codes)
+        every = Sparse(
+            np.ones(rows.height), codes, np.arange(rows.height + 1), len(self.levels.names) + 2
+        )
+        return every.columns(self.codes)
 
     def describe(self) -> pl.DataFrame:
         shown = listed(self.levels.names, 12)
@@ -88,8 +85,8 @@ class Lookup:
     def names(self) -> list[str]:
         return [f"{self.levels.column} {output}" for output in self.outputs]
 
-    def encode(self, frame: pl.DataFrame) -> Values:
-        return np.asarray(self.table[self.levels.codes(frame)])
+    def encode(self, rows: Rows) -> Values:
+        return np.asarray(self.table[self.levels.codes(rows)])
 
     def describe(self) -> pl.DataFrame:
         shown = self.levels.names[:8]

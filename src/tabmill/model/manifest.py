@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
 from tabmill.table.formats import Format, Type
 from tabmill.table.target import Target
 
@@ -78,9 +76,8 @@ class Rules:
     """A digest of the contract's file, if that always gives these rules."""
 
 
-class Manifest(BaseModel):
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
-
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
     format: int = FORMAT
     name: str
     version: int
@@ -92,19 +89,19 @@ class Manifest(BaseModel):
     code: str = ""
     """A digest of the user's own classes, if the pipeline names any."""
     data_fingerprint: str
-    row_files: dict[str, str] = {}
+    row_files: dict[str, str] = field(default_factory=dict)
     """A digest of each file of rows that the registry keeps beside this one."""
     split: str
     """Versions with the same value here took their rows from one ledger."""
     ledger_entries: int = 0
     inputs: Inputs
-    rules: Rules = Rules()
+    rules: Rules = field(default_factory=Rules)
     target: Target
     threshold: float | None = None
     metric: str
     label: str
     cv_score: float | None
-    scores: dict[str, float | None] = {}
+    scores: dict[str, float | None] = field(default_factory=dict)
     """On the test rows. The registry keeps them beside the file, and `export` adds them."""
     baseline: list[float]
     sampling: list[float] | None

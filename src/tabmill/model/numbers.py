@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from tabmill.model.matrix import Values
+from tabmill.model.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,12 @@ class Numbers:
     def names(self) -> list[str]:
         return [*self.columns, *(f"{self.columns[i]} is missing" for i in self.flagged)]
 
-    def encode(self, frame: pl.DataFrame) -> Values:
+    def encode(self, rows: Rows) -> Values:
         width = len(self.columns)
-        out = np.empty((frame.height, width + len(self.flagged)), order="F")
+        out = np.empty((rows.height, width + len(self.flagged)), order="F")
         x = out[:, :width]
         for i, name in enumerate(self.columns):
-            column = frame.get_column(name)
-            x[:, i] = (column.cast(pl.Float64) if column.dtype == pl.Boolean else column).to_numpy()
+            x[:, i] = rows.numbers(name)
         missing = np.isnan(x)
         out[:, width:] = missing[:, self.flagged]
         np.copyto(x, self.fills, where=missing)

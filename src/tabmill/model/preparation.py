@@ -9,6 +9,7 @@ import polars as pl
 
 from tabmill.model.amounts import Measured
 from tabmill.model.matrix import Matrix, Values, dense
+from tabmill.model.rows import Rows
 from tabmill.model.sparse import Sparse
 
 
@@ -27,7 +28,7 @@ class Encoder(Learned, Protocol):
     @property
     def names(self) -> list[str]: ...
 
-    def encode(self, frame: pl.DataFrame) -> Values: ...
+    def encode(self, rows: Rows) -> Values: ...
 
 
 class MatrixChange(Learned, Protocol):
@@ -41,8 +42,8 @@ class Encoding:
     """The column behind each output column."""
     stays_dense: bool = True
 
-    def apply(self, frame: pl.DataFrame) -> Values:
-        return self.assemble(frame.height, (encoder.encode(frame) for encoder in self.encoders))
+    def apply(self, rows: Rows) -> Values:
+        return self.assemble(rows.height, (encoder.encode(rows) for encoder in self.encoders))
 
     def assemble(self, rows: int, blocks: Iterator[Values]) -> Values:
         if not self.stays_dense:
@@ -65,13 +66,13 @@ class Phase:
     encoding: Encoding
     matrices: list[tuple[str, MatrixChange]] = field(default_factory=list)
 
-    def encode(self, frame: pl.DataFrame) -> Values:
+    def encode(self, rows: Rows) -> Values:
         for _, change in self.columns:
-            frame = change.apply(frame)
-        return self.encoding.apply(frame)
+            rows = rows.after(change)
+        return self.encoding.apply(rows)
 
-    def apply(self, frame: pl.DataFrame) -> Matrix:
-        matrix = self.encoding.named(self.encode(frame))
+    def apply(self, rows: Rows) -> Matrix:
+        matrix = self.encoding.named(self.encode(rows))
         for _, change in self.matrices:
             matrix = change.apply(matrix)
         return matrix
@@ -83,15 +84,17 @@ class Preparation:
 
     phases: list[Phase]
 
-    def apply(self, frame: pl.DataFrame) -> Values:
+    def apply(self, given: pl.DataFrame | Rows) -> Values:
+        rows = given if isinstance(given, Rows) else Rows(given)
         if len(self.phases) == 1 and not self.phases[0].matrices:
-            return self.phases[0].encode(frame)  # Naming the columns would slow one row down.
-        return self.named(frame).values
+            return self.phases[0].encode(rows)  # Naming the columns would slow one row down.
+        return self.named(rows).values
 
-    def named(self, frame: pl.DataFrame) -> Matrix:
+    def named(self, given: pl.DataFrame | Rows) -> Matrix:
+        rows = given if isinstance(given, Rows) else Rows(given)
         for phase in self.phases[:-1]:
-            frame = phase.apply(frame).to_frame()
-        return self.phases[-1].apply(frame)
+            rows = Rows(phase.apply(rows).to_frame())
+        return self.phases[-1].apply(rows)
 
     def unread(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
         """By column, the amounts in a unit that is not known."""

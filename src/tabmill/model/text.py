@@ -4,16 +4,15 @@ N-grams are hashed in NumPy, all rows at once. scikit-learn's vectorizers loop i
 would cost more than the models do, since every fold counts its own.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import polars as pl
 
+from tabmill.model.rows import Rows
 from tabmill.model.sparse import Sparse
 
-Encoded = TypeVar("Encoded", np.ndarray, Sparse)
 Analyzer = Literal["char", "word"]
 LONGEST = 10_000
 """Characters read from each cell."""
@@ -43,10 +42,10 @@ def _tokens(texts: pl.Series, analyzer: Analyzer) -> tuple[np.ndarray, np.ndarra
     return hashes ^ (hashes >> np.uint64(29)), np.repeat(np.arange(len(texts)), found.list.len())
 
 
-def count_ngrams(cells: pl.Series, analyzer: Analyzer, sizes: list[int]) -> Sparse:
+def _count(cells: pl.Series, analyzer: Analyzer, sizes: list[int]) -> Sparse:
     if len(cells) > _CHUNK_ROWS:
         chunks = (cells.slice(start, _CHUNK_ROWS) for start in range(0, len(cells), _CHUNK_ROWS))
-        return Sparse.stacked([count_ngrams(chunk, analyzer, sizes) for chunk in chunks])
+        return Sparse.stacked([_count(chunk, analyzer, sizes) for chunk in chunks])
     tokens, rows = _tokens(cells.fill_null("").str.head(LONGEST).str.to_lowercase(), analyzer)
     hashes, keys = np.zeros(len(tokens), np.uint64), []
     for size in range(1, sizes[1] + 1):
@@ -62,14 +61,17 @@ def count_ngrams(cells: pl.Series, analyzer: Analyzer, sizes: list[int]) -> Spar
     return Sparse(counts.astype(float), (distinct % 2**_BITS).astype(np.int32), starts, 2**_BITS)
 
 
-def once_each(encode: Callable[[pl.Series], Encoded], cells: pl.Series) -> Encoded:
-    """Encodes each different text once, as names and shuffled copies repeat many times."""
-    distinct = cells.fill_null("").unique(maintain_order=True)
-    if 4 * len(distinct) >= 3 * len(cells):
-        return encode(cells)
-    rows: np.ndarray = cells.fill_null("").cast(pl.Enum(distinct)).to_physical().to_numpy()
-    encoded: Encoded = encode(distinct)[rows]
-    return encoded
+def ngram_counts(
+    rows: Rows, column: str, analyzer: Analyzer, sizes: list[int]
+) -> tuple[np.ndarray, Sparse]:
+    """The buckets that a column fills, and 1 + log of their counts in each distinct cell."""
+
+    def count() -> tuple[np.ndarray, Sparse]:
+        counts = _count(pl.Series(rows.distinct(column)[0], dtype=pl.String), analyzer, sizes)
+        buckets = np.unique(counts.indices)
+        return buckets, replace(counts, data=1 + np.log(counts.data)).columns(buckets)
+
+    return rows.once(("ngrams", column, analyzer, *sizes), count)
 
 
 @dataclass(frozen=True)
@@ -85,18 +87,22 @@ class Ngrams:
     def names(self) -> list[str]:
         return [f"{self.column} n-gram {i}" for i in range(len(self.buckets))]
 
-    def encode(self, frame: pl.DataFrame) -> Sparse:
-        return once_each(self.of_cells, frame[self.column])
+    def encode(self, rows: Rows) -> Sparse:
+        return self.of_distinct(rows)[rows.distinct(self.column)[1]]
 
-    def of_cells(self, cells: pl.Series) -> Sparse:
-        return self.weigh(count_ngrams(cells, self.analyzer, self.sizes))
-
-    def weigh(self, counts: Sparse) -> Sparse:
-        """The known n-grams' weights, with each row scaled to length 1."""
-        kept = counts.columns(self.buckets)
-        weights = (1 + np.log(kept.data)) * self.idf[kept.indices]
+    def of_distinct(self, rows: Rows) -> Sparse:
+        """Each different text is counted once, as names and shuffled copies repeat many times."""
+        buckets, counts = ngram_counts(rows, self.column, self.analyzer, self.sizes)
+        # Only the buckets that these rows fill are looked up, which are few for a small batch.
+        places = np.searchsorted(self.buckets, buckets)
+        known = np.append(self.buckets, -1)[places] == buckets
+        kept = counts.columns(np.flatnonzero(known))
+        indices = places[known][kept.indices]
+        weights = kept.data * self.idf[indices]
         lengths = np.sqrt(kept.row_sums(weights**2))
-        return replace(kept, data=weights / np.repeat(lengths, kept.counts))
+        return Sparse(
+            weights / np.repeat(lengths, kept.counts), indices, kept.indptr, len(self.buckets)
+        )
 
     def describe(self) -> pl.DataFrame:
         sizes = f"{self.sizes[0]} to {self.sizes[1]}"
@@ -122,18 +128,21 @@ class TextScores:
         scores = [f"score {k}" for k in range(len(self.intercepts))]
         return [f"{self.ngrams.column} {name}" for name in [*scores, *_SHAPES]]
 
-    def encode(self, frame: pl.DataFrame) -> np.ndarray:
-        return once_each(self._of_cells, frame[self.ngrams.column])
-
-    def _of_cells(self, cells: pl.Series) -> np.ndarray:
-        scores = self.ngrams.of_cells(cells) @ self.weights + self.intercepts
-        return np.hstack([scores, text_shape(cells)])
+    def encode(self, rows: Rows) -> np.ndarray:
+        scores = self.ngrams.of_distinct(rows) @ self.weights + self.intercepts
+        places = rows.distinct(self.ngrams.column)[1]
+        return np.hstack([scores[places], text_shape(rows, self.ngrams.column)])
 
     def describe(self) -> pl.DataFrame:
         return self.ngrams.describe()
 
 
-def text_shape(cells: pl.Series) -> np.ndarray:
-    text = pl.first().fill_null("").str.head(LONGEST)
-    counts = {name: text.str.count_matches(pattern) for name, pattern in _SHAPES.items()}
-    return np.asarray(np.log1p(cells.to_frame().select(**counts).to_numpy().astype(float)) / 2)
+def text_shape(rows: Rows, column: str) -> np.ndarray:
+    def measure() -> np.ndarray:
+        cells, places = rows.distinct(column)
+        text = pl.first().fill_null("").str.head(LONGEST)
+        counts = {name: text.str.count_matches(pattern) for name, pattern in _SHAPES.items()}
+        found = pl.Series(cells, dtype=pl.String).to_frame().select(**counts).to_numpy()
+        return np.asarray(np.log1p(found.astype(float))[places] / 2)
+
+    return rows.once(("shape", column), measure)

@@ -7,6 +7,7 @@ import polars as pl
 from tabmill.families.view import View
 from tabmill.model.matrix import Values, fits_in_memory
 from tabmill.model.preparation import Encoder, Encoding
+from tabmill.model.rows import Rows
 from tabmill.model.sparse import Sparse
 from tabmill.prepare.categories import Frequency, OneHot, TargetEncode
 from tabmill.prepare.numbers import learn_numbers
@@ -40,13 +41,13 @@ def learn_encoding(
             encoders.append(encoder)
             ready.append(values)
             sources += [name] * len(encoder.names)
-    no_rows = frame.clear()
+    rows, no_rows = Rows(frame), Rows(frame.clear())
     any_sparse = any(isinstance(encoder.encode(no_rows), Sparse) for encoder in encoders)
     mostly_indicators = len(sources) > 20 * frame.width and not fits_in_memory(
         frame.height, len(sources)
     )
     encoding = Encoding(encoders, sources, not any_sparse and not mostly_indicators)
-    blocks = (e.encode(frame) if v is None else v for e, v in zip(encoders, ready, strict=True))
+    blocks = (e.encode(rows) if v is None else v for e, v in zip(encoders, ready, strict=True))
     return encoding, encoding.assemble(frame.height, blocks)
 
 

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from tabmill.errors import TabmillError, listed
 from tabmill.model.columns import Ranked
 from tabmill.model.levels import Indicators, Levels, Lookup
+from tabmill.model.rows import Rows
 from tabmill.options import Names
 from tabmill.prepare.step import ColumnStep, Context, Encoded, EncodingStep
 from tabmill.table.formats import as_text
@@ -52,7 +53,7 @@ class TargetEncode(Categorical):
 
     def learn(self, column: pl.Series, context: Context) -> Encoded:
         levels, _ = _levels(column)
-        codes, size = levels.codes(column.to_frame()), len(levels.names) + 2
+        codes, size = levels.codes(Rows(column.to_frame())), len(levels.names) + 2
         outcomes = context.outcomes
         outcomes = (outcomes - outcomes.mean(axis=0)) / outcomes.std(axis=0).clip(1e-12)
 
@@ -77,7 +78,7 @@ class Frequency(Categorical):
 
     def learn(self, column: pl.Series, context: Context) -> Encoded:
         levels, _ = _levels(column)
-        codes = levels.codes(column.to_frame())
+        codes = levels.codes(Rows(column.to_frame()))
         counts = np.bincount(codes, minlength=len(levels.names) + 2)[:, None]
         return Lookup(levels, np.log1p(counts) / 2, ["frequency"]), np.log(counts[codes]) / 2
 

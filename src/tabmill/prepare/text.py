@@ -6,8 +6,8 @@ from pydantic import Field
 from sklearn.linear_model import Ridge
 
 from tabmill.model.matrix import for_scikit
-from tabmill.model.sparse import Sparse
-from tabmill.model.text import Analyzer, Ngrams, TextScores, count_ngrams, once_each, text_shape
+from tabmill.model.rows import Rows
+from tabmill.model.text import Analyzer, Ngrams, TextScores, ngram_counts, text_shape
 from tabmill.prepare.categories import Categorical
 from tabmill.prepare.step import Context, Encoded
 
@@ -25,33 +25,37 @@ class Tfidf(Categorical):
     def accepts(self, column: pl.Series) -> bool:
         return self.suits(column)
 
-    def learn(self, column: pl.Series, context: Context) -> tuple[Ngrams, Sparse]:
-        characters = column.str.len_chars().sum()
-        long = characters > min(300 * len(column), 5_000_000)
+    def learn(self, column: pl.Series, context: Context) -> Encoded:
+        ngrams = self._ngrams(rows := Rows(column.to_frame()))
+        return ngrams, ngrams.encode(rows)
+
+    def _ngrams(self, rows: Rows) -> Ngrams:
+        column = rows.frame.to_series()
+        long = column.str.len_chars().sum() > min(300 * len(column), 5_000_000)
         analyzer: Analyzer = self.analyzer or ("word" if long else "char")
         sizes = list(self.ngram_range or {"char": (1, 4), "word": (1, 2)}[analyzer])
-        counts = once_each(lambda cells: count_ngrams(cells, analyzer, sizes), column)
-        buckets, rows = np.unique(counts.indices, return_counts=True)
-        common = np.sort(np.argsort(-rows, kind="stable")[: self.max_features])
-        common = common[rows[common] >= self.min_df]
-        idf = np.log((1 + len(column)) / (1 + rows[common])) + 1
-        ngrams = Ngrams(column.name, analyzer, sizes, buckets[common], idf)
-        return ngrams, ngrams.weigh(counts)
+        buckets, counts = ngram_counts(rows, column.name, analyzer, sizes)
+        repeats = np.bincount(rows.distinct(column.name)[1])
+        within = np.bincount(counts.indices, np.repeat(repeats, counts.counts), len(buckets))
+        common = np.sort(np.argsort(-within, kind="stable")[: self.max_features])
+        common = common[within[common] >= self.min_df]
+        idf = np.log((1 + len(column)) / (1 + within[common])) + 1
+        return Ngrams(column.name, analyzer, sizes, buckets[common], idf)
 
 
 class TextScore(Tfidf):
     """Text as a few dense numbers: its shape, and a ridge model's score, fitted out of fold."""
 
-    def learn(self, column: pl.Series, context: Context) -> Encoded:  # type: ignore[override]
-        ngrams, weighted = super().learn(column, context)
-        x = for_scikit(weighted)
+    def learn(self, column: pl.Series, context: Context) -> Encoded:
+        ngrams = self._ngrams(rows := Rows(column.to_frame()))
+        x = for_scikit(ngrams.encode(rows))
         y = context.outcomes
         y = (y - y.mean(axis=0)) / y.std(axis=0).clip(1e-12)
 
-        def fit(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def fit(kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             if not x.shape[1]:
                 return np.zeros((0, y.shape[1])), np.zeros(y.shape[1])
-            ridge = Ridge(1.0, solver="sparse_cg", tol=1e-2).fit(x[rows], y[rows])
+            ridge = Ridge(1.0, solver="sparse_cg", tol=1e-2).fit(x[kept], y[kept])
             return ridge.coef_.reshape(y.shape[1], -1).T, np.atleast_1d(ridge.intercept_)
 
         held_out = context.inner_folds(4)
@@ -61,4 +65,4 @@ class TextScore(Tfidf):
             scores[held] = x[held] @ weights + intercepts
         weights, intercepts = (np.mean(part, axis=0) for part in zip(*fits, strict=True))
         encoder = TextScores(ngrams, weights.astype(np.float32), intercepts)
-        return encoder, np.hstack([scores, once_each(text_shape, column)])
+        return encoder, np.hstack([scores, text_shape(rows, column.name)])

@@ -25,7 +25,7 @@ from tabmill.sql.query import Query, table_names
 from tabmill.table.formats import DTYPES, as_text
 from tabmill.table.parts import FILE, LINE, PROBLEM, ROW, Table, user_columns
 
-_LIBRARIES = ["numpy", "polars", "onnxruntime", "pydantic", "rich"]
+_LIBRARIES = ["numpy", "polars", "onnxruntime", "msgspec"]
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,16 @@ def export_version(project: Project, version: Version, path: Path) -> Exported:
         raise TabmillError(f"{path}: the output must be a file that ends in {SUFFIX}.")
     stored, around, notes = open_version(project, version)
     inputs = _without_unused_sources(stored.manifest.inputs)
-    changes = {"inputs": inputs, "rules": around.rules, "scores": _scores(version), "row_files": {}}
     # The sources' addresses and queries, and the filter on them, are the project's business.
-    changes["pipeline"] = {}
-    stored = replace(stored, manifest=stored.manifest.model_copy(update=changes))
+    manifest = replace(
+        stored.manifest,
+        inputs=inputs,
+        rules=around.rules,
+        scores=_scores(version),
+        pipeline={},
+        row_files={},
+    )
+    stored = replace(stored, manifest=manifest)
     _, *joined = inputs.formats
     if inputs.sql:
         stored = replace(stored, tables=_carried(stored, around))

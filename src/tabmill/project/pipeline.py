@@ -5,13 +5,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from tabmill.errors import naming
-from tabmill.options import Names, Options, as_list
+from tabmill.options import Names, Options
 from tabmill.project.own_code import refresh
 from tabmill.project.project import Project
 from tabmill.project.schedule import Schedule
-from tabmill.project.sources import Sources, own_classes
-from tabmill.registry.state import Gate
+from tabmill.project.scoring_keys import own_classes
+from tabmill.project.sources import Sources
+from tabmill.registry.policy import Gate
 from tabmill.search.options import Training
+from tabmill.settings import as_list
 from tabmill.split.assignment import Split
 
 
@@ -47,6 +49,7 @@ class Pipeline(Sources, Training):
     )
     score: str | None = Field(None, description="A glob of files to score, each once.")
     cluster: str | None = Field(None, description="A Dask scheduler's address, or `local`.")
+    trust: Names = Field([], description="Further types that a stored model may hold.")
 
     @field_validator("nested_cv", mode="before")
     @classmethod
@@ -82,10 +85,7 @@ class Pipeline(Sources, Training):
 
     def shareable(self) -> dict[str, Any]:
         """The file's settings, without whatever may be secret in a URL."""
-        sources = {
-            name: s.model_dump(exclude_defaults=True) | {"path": s.label}
-            for name, s in self.sources.items()
-        }
+        sources = {name: s.chosen | {"path": s.label} for name, s in self.sources.items()}
         return self.model_dump(exclude_defaults=True) | {"source": sources}
 
 

@@ -6,9 +6,11 @@ Run `python -m tabmill.project.reference docs` after changing either.
 import inspect
 import json
 import sys
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+import pydantic
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
@@ -18,11 +20,11 @@ from tabmill.prepare import STEPS
 from tabmill.project.pipeline import NestedCv, Pipeline, ValidationCurve
 from tabmill.project.schedule import Schedule
 from tabmill.read.source import Source
-from tabmill.registry.state import Gate
+from tabmill.registry.policy import Gate
 from tabmill.search.options import Search
 from tabmill.split.assignment import Split
 
-_SECTIONS: dict[str, type[BaseModel]] = {
+_SECTIONS: dict[str, type] = {
     "source": Source,
     "split": Split,
     "search": Search,
@@ -36,6 +38,15 @@ _SECTIONS: dict[str, type[BaseModel]] = {
 def json_schema() -> str:
     schema = Pipeline.model_json_schema()
     keys, definitions = schema["properties"], schema["$defs"]
+    for key in ("missing", "text"):
+        definitions["Source"]["properties"][key] |= {
+            "type": ["array", "string", "number"],
+            "items": {},
+        }
+    definitions["Source"] |= {
+        "additionalProperties": False,
+        "description": "Where a table comes from.",
+    }
     for short in ("Source", "Schedule"):
         definitions[short] = {"anyOf": [{"type": "string"}, definitions[short]]}
     keys["source"]["anyOf"] = keys["source"].pop("oneOf")
@@ -107,8 +118,13 @@ def reference_page() -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _options(model: type[BaseModel], first: tuple[str, ...] = (), skip: str = "") -> str:
-    fields = dict.fromkeys(first) | model.model_fields
+def _options(model: Any, first: tuple[str, ...] = (), skip: str = "") -> str:
+    own = (
+        pydantic.dataclasses.dataclass(type("Own", (model,), {}), frozen=True)
+        if is_dataclass(model)
+        else model
+    ).__pydantic_fields__
+    fields = dict.fromkeys(first) | own
     rows = [
         (f"`{name}`", _default(field), _meaning(field))
         for name, field in fields.items()
@@ -122,7 +138,9 @@ def _default(field: FieldInfo) -> str:
         return "required"
     return (
         ""
-        if field.default in (None, [], {}) or isinstance(field.default, BaseModel)
+        if field.default_factory
+        or field.default in (None, [], {})
+        or isinstance(field.default, BaseModel)
         else f"`{json.dumps(field.default)}`"
     )
 

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from tabmill.contract.rules import failures
 from tabmill.errors import TabmillError, listed, naming
 from tabmill.files import fingerprint
 from tabmill.model.file import ModelFile
 from tabmill.model.manifest import Rules
-from tabmill.model.scikit import Trust
 from tabmill.notes import Note
 from tabmill.project.project import Project
-from tabmill.project.sources import Sources
+from tabmill.project.scoring_keys import input_files, trust_of
 from tabmill.read.source import Source
 from tabmill.registry.version import Version
 from tabmill.score.predictor import Predictor
@@ -40,29 +40,27 @@ def open_predictor(project: Project, version: Version) -> Predictor:
 
 
 def open_version(project: Project, version: Version) -> tuple[ModelFile, Surroundings, list[Note]]:
-    name, trust, around = version.name, Trust(), Surroundings(Rules(), project.root)
-    if (path := project.pipeline_file(name)).exists():
-        settings = project.settings(name)
-        with naming(project.label(path)):
-            keys = Sources.checked(
-                **{k: settings[k] for k in Sources.model_fields if k in settings}
-            )
-        split = settings.get("split")
-        test = split.get("test") if isinstance(split, dict) else None
-        protected = [
-            *keys.sources.values(),
-            *([Source(path=test)] if isinstance(test, str) else []),
-        ]
-        trust, around = (
-            keys.trusted(settings),
-            replace(around, sources=keys.sources, protected=protected),
-        )
+    name = version.name
+    settings = project.settings(name) if project.pipeline_file(name).exists() else {}
     project.make_importable()
-    stored = version.load(trust)
-    around = _with_contract(project, stored, around)
+    stored = version.load(trust_of(settings))
+    joins = len(stored.manifest.inputs.formats) > 1 and "source" in settings
+    sources = _sources(project, name, settings) if joins else {}
+    around = _with_contract(
+        project,
+        stored,
+        Surroundings(Rules(), project.root, sources, protected=input_files(settings)),
+    )
     if project.sql(name) == stored.manifest.inputs.sql:
         return stored, around, []
     return stored, *_spared(stored, around)
+
+
+def _sources(project: Project, name: str, settings: dict[str, Any]) -> dict[str, Source]:
+    from tabmill.project.sources import Sources  # Only side tables are worth importing pydantic.
+
+    with naming(project.label(project.pipeline_file(name))):
+        return Sources.checked(source=settings["source"]).sources
 
 
 def _with_contract(project: Project, stored: ModelFile, around: Surroundings) -> Surroundings:

@@ -8,7 +8,8 @@ from scipy import stats
 from tabmill.evaluate.scores import Scored, loss_bound
 from tabmill.metrics import METRICS, Metric, shown
 from tabmill.metrics.threshold import FLOORED
-from tabmill.registry.state import Gate, Verdict
+from tabmill.registry.policy import Gate
+from tabmill.registry.state import Verdict
 
 _ROWS_FOR_PROOF = 50
 

@@ -16,7 +16,8 @@ from tabmill.model.file import ModelFile
 from tabmill.promote import comparison
 from tabmill.promote.comparison import CannotScoreError, Export, TestRows
 from tabmill.promote.gate import Contest, compare, labels_in_doubt, qualifies, skill
-from tabmill.registry.state import Gate, State, Verdict
+from tabmill.registry.policy import Gate
+from tabmill.registry.state import State, Verdict
 from tabmill.registry.store import Registry
 from tabmill.registry.version import TEST_FILE, TRAIN_FILE, Version
 from tabmill.search.options import chosen_options

@@ -6,7 +6,7 @@ import string
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote, urlsplit
@@ -83,7 +83,7 @@ def _file_piece(path: Path, source: Source, label: str) -> Piece:
             case ".zip" | ".7z" | ".bz2" | ".xz" | ".zst" | ".tar":
                 raise TabmillError("it is an archive. Unpack it first; only .gz is read directly.")
             case _:
-                settled = source.model_copy(update={"separator": find_separator(path, source)})
+                settled = replace(source, separator=find_separator(path, source))
                 return Piece(label, partial(read_delimited, path, settled), settled.separator)
 
 

@@ -6,7 +6,7 @@ calls for another format, the source is read again with it.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -50,7 +50,7 @@ def read(source: Source, root: Path, out: Path, stored: Formats | None = None) -
 
 
 def read_pieces(pieces: list[Piece], source: Source, out: Path, stored: Formats) -> Reading:
-    source = source.model_copy(update={"separator": pieces[0].separator})
+    source = replace(source, separator=pieces[0].separator)
     attempt = _Pass(source, stored, dict(stored))
     for passes in range(1, _MOST_PASSES + 1):
         remove(out)

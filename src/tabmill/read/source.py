@@ -3,14 +3,12 @@
 import glob
 import os
 import re
+from dataclasses import MISSING, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
-from pydantic import Field, field_validator, model_validator
-
 from tabmill.errors import TabmillError, suggest
-from tabmill.options import Names, Options
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _PASSWORD_VARIABLE = re.compile(r"(?<=:)\$\{(\w+)\}(?=@)|(?<=[?&]password=)\$\{(\w+)\}")
@@ -18,60 +16,70 @@ _URL_SECRETS = re.compile(r"://[^/@:]*:(.+)@|\?(.+)")
 _PASSWORD = re.compile(r"://[^/@:]*:(?!\$\{\w+\}@)[^/]+@|[?&]password=(?!\$\{)")
 
 
-class Source(Options):
-    path: str = Field(
-        description="A file, a glob, an http(s) or postgresql URL, or `sklearn:NAME`. "
-        "`${NAME}` takes a secret from the environment."
+def _option(default: Any, description: str, **bounds: float) -> Any:
+    """A field with what pydantic needs to check it in a pipeline file."""
+    about = {"description": description, **bounds}
+    return (
+        field(default_factory=list, metadata=about)
+        if default == []
+        else field(default=default, metadata=about)
     )
-    encoding: str = Field("utf-8", description="The text encoding, by Python's name for it.")
-    separator: str | None = Field(
-        None, min_length=1, max_length=1, description="The character between fields."
-    )
-    header: int | None = Field(None, ge=0, description="The header's line; 0 if there is none.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    dates: Literal["day_first", "month_first", "year_first"] | None = Field(
-        None, description="How to read a date such as 01/02/2024."
-    )
-    missing: Names = Field([], description="More values that mean missing, such as -200.")
-    text: Names = Field([], description="Columns to keep as text, whatever they look like.")
-    sheet: str | None = Field(None, description="A workbook's sheet; by default its first table.")
-    table: str | None = Field(None, description="A database's table.")
-    query: str | None = Field(None, description="A query to run in the database.")
-    timeout: float = Field(30, gt=0, description="Seconds to wait for a silent server.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str) else value
 
-    @field_validator("path")
-    @classmethod
-    def _no_written_password(cls, path: str) -> str:
-        if _PASSWORD.search(path):
+@dataclass(frozen=True)
+class Source:
+    """A plain dataclass, because importing pydantic would take a fifth of a small scoring."""
+
+    path: str = _option(
+        MISSING,
+        "A file, a glob, an http(s) or postgresql URL, or `sklearn:NAME`. "
+        "`${NAME}` takes a secret from the environment.",
+    )
+    encoding: str = _option("utf-8", "The text encoding, by Python's name for it.")
+    separator: str | None = _option(
+        None, "The character between fields.", min_length=1, max_length=1
+    )
+    header: int | None = _option(None, "The header's line; 0 if there is none.", ge=0)
+    decimal: Literal[".", ","] | None = _option(None, "The decimal mark.")
+    dates: Literal["day_first", "month_first", "year_first"] | None = _option(
+        None, "How to read a date such as 01/02/2024."
+    )
+    missing: list[str] = _option([], "More values that mean missing, such as -200.")
+    text: list[str] = _option([], "Columns to keep as text, whatever they look like.")
+    sheet: str | None = _option(None, "A workbook's sheet; by default its first table.")
+    table: str | None = _option(None, "A database's table.")
+    query: str | None = _option(None, "A query to run in the database.")
+    timeout: float = _option(30, "Seconds to wait for a silent server.", gt=0)
+
+    def __post_init__(self) -> None:
+        if _PASSWORD.search(self.path):
             raise ValueError(
                 "the URL holds a password. Put it in an environment variable and write "
                 "${NAME} in its place."
             )
-        return path
-
-    @field_validator("separator")
-    @classmethod
-    def _usable_separator(cls, separator: str | None) -> str | None:
-        if separator in ('"', "\n", "\r"):
+        if self.separator in ('"', "\n", "\r"):
             raise ValueError("a quote or a line break cannot part fields.")
-        return separator
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, encoding: str) -> str:
         try:
-            "".encode(encoding)
+            "".encode(self.encoding)
         except LookupError:
             common = ["utf-8", "utf-16", "latin-1", "cp1252", "cp932"]
             raise ValueError(
-                f'unknown encoding "{encoding}". {suggest(encoding, common)}'
+                f'unknown encoding "{self.encoding}". {suggest(self.encoding, common)}'
             ) from None
-        return encoding
+
+    @classmethod
+    def checked(cls, **options: Any) -> Self:
+        """Built from a user's arguments, so that a mistake is the user's error."""
+        try:
+            return cls(**options)
+        except ValueError as error:
+            raise TabmillError(str(error)) from None
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The path, and each option that is not at its default."""
+        defaults = vars(Source(""))
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
 
     @property
     def label(self) -> str:
@@ -81,7 +89,11 @@ class Source(Options):
     @property
     def carried_options(self) -> dict[str, Any]:
         """The reading options that also hold for a file to test on or to score."""
-        return self.model_dump(include={"missing", "dates", "encoding"}, exclude_defaults=True)
+        return {
+            name: value
+            for name, value in self.chosen.items()
+            if name in {"missing", "dates", "encoding"}
+        }
 
     @property
     def is_local(self) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from tabmill.errors import DamagedError, TabmillError, listed
 from tabmill.files import UNFINISHED, as_typed, locked, publish_text, publishing, remove, retire
 from tabmill.model.file import as_damage
@@ -37,13 +39,10 @@ class Registry:
     def state(self) -> State:
         # Versions are listed first, since the state is written before the first of them.
         if not self.versions() and not self._state.exists():
-            return State()
+            return State([])
         try:
             with as_damage():
-                state = State.model_validate_json(self._state.read_bytes())
-                if "champions" not in state.model_fields_set:
-                    raise DamagedError("it lists no champions.")
-                return state
+                return msgspec.json.decode(self._state.read_bytes(), type=State)
         except DamagedError as error:
             raise DamagedError(
                 f"{as_typed(self._state)}: {error} It says which version is the champion. Restore "
@@ -63,9 +62,12 @@ class Registry:
             except DamagedError:
                 if not afresh:
                     raise
-                state = State()
+                state = State([])
             yield state
-            publish_text(self._state, state.model_dump_json(indent=2))
+            self._publish(state)
+
+    def _publish(self, state: State) -> None:
+        publish_text(self._state, msgspec.json.format(msgspec.json.encode(state)).decode())
 
     def _lock(self) -> AbstractContextManager[Any]:
         return locked(self.folder / "lock")
@@ -100,7 +102,7 @@ class Registry:
         """The next version's number, and a folder to fill, which then becomes that version."""
         with self._lock():
             state = self.state
-            publish_text(self._state, state.model_dump_json(indent=2))
+            self._publish(state)
             for abandoned in self._versions.glob(f"{UNFINISHED}*"):
                 remove(abandoned)
             stored = (version.number for version in self.versions())

@@ -12,10 +12,11 @@ from tabmill.errors import TabmillError, naming, suggest
 from tabmill.families import family
 from tabmill.families.family import Params, Shape
 from tabmill.metrics import METRICS
-from tabmill.options import Options, as_list
+from tabmill.options import Options
 from tabmill.prepare import STEPS
 from tabmill.prepare.imbalance import Imbalance
 from tabmill.prepare.step import Step
+from tabmill.settings import as_list
 from tabmill.table.target import Task
 
 Steps = tuple[tuple[str, Step], ...]

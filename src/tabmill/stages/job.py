@@ -7,10 +7,11 @@ from pathlib import Path
 
 from tabmill.errors import naming
 from tabmill.model.file import ModelFile
+from tabmill.model.scikit import Trust
 from tabmill.project.own_code import code_fingerprint
 from tabmill.project.pipeline import Pipeline
 from tabmill.project.project import Project
-from tabmill.project.sources import own_classes
+from tabmill.project.scoring_keys import own_classes
 from tabmill.registry.store import Registry
 from tabmill.registry.version import Version
 
@@ -39,12 +40,14 @@ class Job:
         """A digest of the user's own classes that the pipeline names."""
         return code_fingerprint(own_classes(self.pipeline.training))
 
+    @property
+    def trust(self) -> Trust:
+        return Trust(own_classes(self.pipeline.training), self.pipeline.trust)
+
     def load(self, version: Version) -> ModelFile:
         """Each version is read once a run."""
         if version.number not in self._loaded:
-            self._loaded[version.number] = version.load(
-                self.pipeline.trusted(self.pipeline.training)
-            )
+            self._loaded[version.number] = version.load(self.trust)
         return self._loaded[version.number]
 
     @contextmanager

@@ -100,12 +100,10 @@ def _add(job: Job, manifest: Manifest, split: Split, search: Search) -> Version:
     fitted = without_texts(search.model(), manifest.inputs.levels)
     with job.blaming():
         for member in operations(fitted, Scikit):
-            member.load(job.pipeline.trusted(manifest.training))
+            member.load(job.trust)
     probe = Probe.of(fitted, manifest.inputs, split.train.frame)
     with job.registry.adding() as (number, folder):
-        ModelFile(manifest.model_copy(update={"version": number}), fitted, probe).write(
-            folder / MODEL_FILE
-        )
+        ModelFile(replace(manifest, version=number), fitted, probe).write(folder / MODEL_FILE)
         for file in manifest.row_files:
             shutil.copyfile(split.folder / file, folder / file)
     return job.registry.version(number)

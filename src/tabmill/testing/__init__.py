@@ -67,9 +67,7 @@ def materialize(name: str, rows: Any = None, project: Folder = ".", **keys: Any)
     pipeline = read_pipeline(place, name)
     settings = pipeline.model_dump(exclude_unset=True) | {"score": None, "cluster": None} | keys
     if rows is not None:
-        sources = {
-            n: source.model_dump(exclude_unset=True) for n, source in pipeline.sources.items()
-        }
+        sources = {n: source.chosen for n, source in pipeline.sources.items()}
         main = next(iter(sources.values()))
         if not isinstance(rows, str | os.PathLike):
             as_frame(rows).write_parquet(place.home / "rows.parquet")

@@ -2,13 +2,15 @@
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
 from tabmill.errors import DamagedError
 from tabmill.model.file import ModelFile
-from tabmill.model.manifest import Manifest
+from tabmill.model.manifest import FORMAT, Manifest
 from tabmill.model.probe import Probe, alike, outputs_of
 from tabmill.model.scikit import Trust
 from tabmill.model.walking import without_texts
@@ -21,7 +23,7 @@ def read_manifest(path: Path, name: str, number: int) -> Manifest:
     stored = json.loads(path.read_bytes())
     cv_score = None if math.isnan(stored["cv_score"]) else stored["cv_score"]
     changes = {"name": name, "version": number, "inputs": stored["intake"], "cv_score": cv_score}
-    return Manifest.model_validate(stored | changes | {"format": 2})
+    return msgspec.convert(stored | changes | {"format": FORMAT}, Manifest)
 
 
 def convert(path: Path, manifest: Manifest, probe: pl.DataFrame, trust: Trust) -> ModelFile:
@@ -33,5 +35,5 @@ def convert(path: Path, manifest: Manifest, probe: pl.DataFrame, trust: Trust) -
     if not alike(outputs_of(model, rows), probe[_OUTPUT].to_numpy()):
         raise DamagedError(f"it does not give the predictions in {PROBE}.")
     threshold = model.threshold if model.classes == 2 else None
-    manifest = manifest.model_copy(update={"inputs": inputs, "threshold": threshold})
+    manifest = replace(manifest, inputs=inputs, threshold=threshold)
     return ModelFile(manifest, model, Probe.of(model, inputs, rows))

@@ -9,7 +9,7 @@ import polars as pl
 
 from tabmill.convert import boosting, transformers
 from tabmill.convert.estimators import FORMS, Converter
-from tabmill.convert.graph import Rows
+from tabmill.convert.graph import Input
 from tabmill.convert.outputs import Output
 from tabmill.convert.trees import Trees
 from tabmill.model.codec import OPERATIONS
@@ -123,13 +123,13 @@ class _Reader:
         return transformers.kernel_components(stored) or stored.as_scikit(self.trust)
 
 
-def _booster(stored: Any, rows: Rows) -> Output:
+def _booster(stored: Any, rows: Input) -> Output:
     read = _histogram_margins if stored.trees_ is None else boosting.margins
     # Under other losses, such as tweedie, format 1 predicted the trees' sum as it was.
     return boosting.linked(stored, rows, read(stored, rows), stored.loss in ("poisson", "gamma"))
 
 
-def _histogram_margins(stored: Any, rows: Rows) -> str:
+def _histogram_margins(stored: Any, rows: Input) -> str:
     """scikit-learn's booster, which stood in for LightGBM on a machine without OpenMP."""
     rounds = stored.engine_._predictors[: stored.n_estimators]
     each = [tree.nodes for trees in rounds for tree in trees]
