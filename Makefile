@@ -39,6 +39,8 @@ bench: install
 	$(BIN)/python benchmarks/accuracy.py $(TABLES)
 	$(BIN)/python benchmarks/grids.py $(TABLES)/telco.csv
 	$(BIN)/python benchmarks/throughput.py $(TABLES)/telco.csv
+	$(BIN)/python benchmarks/retraining.py $(TABLES)
+	$(BIN)/python benchmarks/predict.py $(TABLES)
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/steps.py

@@ -18,6 +18,8 @@ def naming(file: str) -> Iterator[None]:
     """Start the message of any error in the block with the file at fault."""
     try:
         yield
+    except DamagedError:
+        raise  # It names its own file.
     except TabmillError as error:
         error.args = (f"{file}: {error}",)
         raise

@@ -2,19 +2,21 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import datasets
-from tables import ROOT, churn, dataset, days
+from tables import ROOT, churn, dataset
 
-from tabmill.screen.hints import split_hints
 from tabmill.screen.leaks import screen
-from tabmill.split.assignment import Split
 from tabmill.table.identifiers import looks_like_identifier
 
 rng = np.random.default_rng(0)
 
 
+def labels_of(column, data):
+    return [str(column[int(np.argmax(data.y == k))]) for k in range(data.classes)]
+
+
 def screened(frame, target):
     data = dataset(frame, target)
-    return screen(frame.drop(target), data.y, data.classes, frame.height)
+    return screen(frame.drop(target), data.y, labels_of(frame[target], data), frame.height)
 
 
 @pytest.mark.parametrize(
@@ -78,14 +80,6 @@ def test_last_months_balance_is_kept_and_flagged():
     last = rng.lognormal(8, 1, 2000)
     found = screened(pl.DataFrame({"last": last, "y": last * rng.normal(1, 0.02, 2000)}), "y")
     assert (found.excluded, found.strong) == ({}, ["last"])
-
-
-def test_hints_name_the_key_that_settles_them():
-    frame = pl.DataFrame({"patient_id": np.arange(400) // 4, "day": days(400)})
-    group, time = split_hints(frame, Split())
-    assert "{group: patient_id}" in group
-    assert "{time: day}" in time
-    assert split_hints(frame, Split(group="patient_id", time="day")) == []
 
 
 def test_a_few_huge_balances_do_not_make_a_disguise():

@@ -332,7 +332,8 @@ def test_another_dialect_is_the_same_table(save):
 def test_a_category_of_a_thousand_levels_becomes_a_few_columns():
     shop = np.random.default_rng(0).integers(1000, size=6000)
     frame = pl.DataFrame({"shop": [f"s{i}" for i in shop], "churned": shop % 2 == 0})
-    found = trained(frame.with_columns(noise=np.random.default_rng(1).random(6000)))
+    frame = frame.with_columns(noise=np.random.default_rng(1).random(6000))
+    found = trained(frame, split={"group": False})
     assert stage("features").columns == 3
     assert found.test_score > 0.95
 

@@ -5,6 +5,7 @@ import keyword
 import math
 import re
 
+import numpy as np
 import polars as pl
 
 from tabmill.table.identifiers import looks_like_identifier
@@ -30,6 +31,8 @@ _RESERVED = {
     "Config",
 }
 _ROWS_FOR_BOUNDS = 100
+_LONG_TAIL = 5
+"""Times the span of the middle nine tenths."""
 _HEAD = '''"""The contract of the {name} pipeline, drafted from its data and yours to edit.
 
 A row that breaks a rule is rejected. A training run stops if a column is emptier than its
@@ -47,7 +50,18 @@ def draft_contract(name: str, sample: pl.DataFrame, target: str, keys: list[str]
     return f"{head}\n\nclass Contract(pa.DataFrameModel):\n" + "".join(lines)
 
 
-def _field(position: int, column: pl.Series, target: str, keys: list[str]) -> str:
+def with_later_columns(
+    draft: str, new: pl.DataFrame, known: int, target: str, keys: list[str]
+) -> str:
+    """A draft with these columns added. Exports without them still keep it."""
+    if any(dtype.is_temporal() for dtype in new.dtypes) and "\nimport polars" not in draft:
+        draft = draft.replace("as pa\n", "as pa\nimport polars as pl\n", 1)
+    return draft + "".join(_field(known + n, c, target, keys, " | None") for n, c in enumerate(new))
+
+
+def _field(
+    position: int, column: pl.Series, target: str, keys: list[str], optional: str = ""
+) -> str:
     name, values = column.name, column.drop_nulls()
     plain = (
         name.isascii() and name.isidentifier() and name[0] != "_" and not keyword.iskeyword(name)
@@ -73,11 +87,11 @@ def _field(position: int, column: pl.Series, target: str, keys: list[str]) -> st
     annotation = _ANNOTATIONS.get(column.dtype.base_type(), "float")
     annotation = "int" if identifier and column.dtype.is_integer() else annotation
     arguments = [f"{key}={_python(value)}" for key, value in rules.items()]
-    line = f"    {attribute}: {annotation} = pa.Field({', '.join(arguments)})\n"
+    line = f"    {attribute}: {annotation}{optional} = pa.Field({', '.join(arguments)})\n"
     if len(line) <= 100:
         return line
     spread = "".join(f"        {argument},\n" for argument in arguments)
-    return f"    {attribute}: {annotation} = pa.Field(\n{spread}    )\n"
+    return f"    {attribute}: {annotation}{optional} = pa.Field(\n{spread}    )\n"
 
 
 def _bounds(values: pl.Series) -> dict[str, float]:
@@ -85,11 +99,14 @@ def _bounds(values: pl.Series) -> dict[str, float]:
     low, high = values.cast(pl.Float64).sort().gather([0, -1])
     if values.n_unique() < 3:
         return {}
-    mostly_flat = values.quantile(0.95) == values.median()
-    reach = (1000 if mostly_flat else 10) * max(high - low, abs(high) / 10)
-    if reach > 1e300:
-        return {}
-    never_negative = low >= 0 and not _SIGNED.search(values.name)
+    reach, never_negative = (
+        10 * max(high - low, abs(high) / 10),
+        low >= 0 and not _SIGNED.search(values.name),
+    )
+    inner_low, inner_high = np.quantile(values.to_numpy(), [0.05, 0.95])
+    if high - low > _LONG_TAIL * (inner_high - inner_low) or reach > 1e300:
+        # The next extreme may be a hundred times the last, and a ratio may turn negative.
+        return {"ge": 0} if never_negative and values.equals(values.round(2)) else {}
     return {"ge": 0 if never_negative else -_round_up(reach - low), "le": _round_up(high + reach)}
 
 

@@ -88,7 +88,6 @@ _ALL = [
         kinds=("polars",),
         checks={
             "no_suspect_feature": "No kept column alone explains almost everything.",
-            "split_fits_data": "The data suggests no group or time order that the split ignores.",
         },
     ),
     Stage(features, ("split",), _training, kinds=("polars",)),

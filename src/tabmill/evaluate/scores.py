@@ -9,6 +9,7 @@ import polars as pl
 from tabmill.metrics import Metric
 
 _RESAMPLES = 300
+_FEW_ROWS = 10
 _RESAMPLED_CELLS = 10_000_000
 
 
@@ -47,12 +48,29 @@ def resamples(groups: np.ndarray) -> Iterator[np.ndarray]:
 def interval(
     metric: Metric, y: np.ndarray, scored: Scored, groups: np.ndarray
 ) -> tuple[float, float]:
-    """The middle 95% of the score over bootstrap samples."""
+    """The middle 95% of the score over bootstrap samples, or NaN where they cannot show it."""
     scores = np.array([scored.score(metric, y, rows) for rows in resamples(groups)])
     if np.isnan(scores).all():
         return float("nan"), float("nan")
     low, high = np.nanquantile(scores, [0.025, 0.975])
+    if metric.regression or (metric.of_output and not metric.ranks_only):
+        return (float(low), float(high)) if high > low else (float("nan"), float("nan"))
+    # Resampling cannot show an error that these rows lack. Wilson's interval allows for one.
+    rarest = min(len(np.unique(groups)), int(np.bincount(y)[np.unique(y)].min()))
+    if high == low or rarest < _FEW_ROWS:
+        ends = _wilson(
+            abs(scored.score(metric, y)), rarest if metric.ranks_only else len(np.unique(groups))
+        )
+        low, high = min(low, ends[0]), max(high, ends[1])
     return float(low), float(high)
+
+
+def _wilson(share: float, rows: int) -> tuple[float, float]:
+    pull = 1.96**2 / rows
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - reach) / (1 + pull), min(
+        1.0, (share + pull / 2 + reach) / (1 + pull)
+    )
 
 
 def loss_bound(

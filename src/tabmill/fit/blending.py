@@ -58,10 +58,13 @@ class Blender:
             some = stride(len(y), _MOST_ROWS)
             outputs, y = outputs[:, some], y[some]
         several = len(candidates) > 1
-        blend = Blend(
-            self._weights(candidates, outputs, y) if several else np.ones(1),
-            threshold=self.threshold,
+        factors = self._to_the_mean(candidates, outputs, y)
+        weights = (
+            self._weights(outputs * factors[:, None] if outputs.ndim == 2 else outputs, y)
+            if several
+            else 1
         )
+        blend = Blend(factors * weights, threshold=self.threshold)
         if outputs.ndim == 2 or len(np.unique(y)) < 2:
             return blend
         resampled = any(candidate.imbalance for candidate in candidates)
@@ -80,9 +83,8 @@ class Blender:
     ) -> list[float]:
         """Each fold's score under a blend that was learned without that fold."""
         first = candidates[0]
-        learns = (first.imbalance or first.family.calibrate or self.metric.of_counts) and outputs[
-            0
-        ].ndim == 3
+        calibrates = first.imbalance or first.family.calibrate or self.metric.of_counts
+        learns = calibrates if outputs[0].ndim == 3 else first.log_target
         if len(candidates) == 1 and (self.metric.ranks_only or not learns):
             return [self.metric.score(y, found[0]) for found, y in zip(outputs, ys, strict=True)]
         if len(ys) == 1:  # One fold can only learn from its other half.
@@ -101,24 +103,28 @@ class Blender:
             scores.append(self.metric.score(y, blend.apply(found), blend.threshold))
         return scores
 
-    def _weights(
+    def _to_the_mean(
         self, candidates: list[Candidate], outputs: np.ndarray, y: np.ndarray
     ) -> np.ndarray:
-        """Greedy selection with replacement, averaged over resamples where rows are few."""
+        """A factor for each candidate, since a fit on logarithms predicts nearer the median."""
         factors = np.ones(len(candidates))
+        if outputs.ndim == 2 and self.metric.name != "mae" and y.mean() > 0:
+            logged = np.array([c.log_target for c in candidates]) & (outputs.mean(axis=1) > 0)
+            factors[logged] = y.mean() / outputs[logged].mean(axis=1)
+        return factors
+
+    def _weights(self, outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Greedy selection with replacement, averaged over resamples where rows are few."""
         loss: Callable[[np.ndarray], np.ndarray]
         if outputs.ndim == 3:
             parts, loss = outputs[:, np.arange(len(y)), y] + 1e-9, lambda p: -np.log(p)
         else:
-            if self.metric.name != "mae":  # A fit on logarithms predicts the median, not the mean.
-                logged = np.array([c.log_target for c in candidates]) & (outputs.mean(axis=1) > 0)
-                factors[logged] = y.mean() / outputs[logged].mean(axis=1)
-            parts = (outputs * factors[:, None] - y) / (y.std() or 1)
+            parts = (outputs - y) / (y.std() or 1)
             loss = np.abs if self.metric.name == "mae" else np.square
         parts = parts.astype(np.float32)
         rng = np.random.default_rng(0)
         bags = int(np.clip(_BAGGED_CELLS // len(y), 1, 12))
-        picks = np.zeros(len(candidates))
+        picks = np.zeros(len(outputs))
         for _ in range(bags):
             bag = parts[:, rng.integers(len(y), size=len(y))] if bags > 2 else parts
             total = np.zeros(len(y), np.float32)
@@ -127,4 +133,4 @@ class Blender:
                 total += bag[best]
                 picks[best] += 1
         picks[picks < 0.03 * picks.sum()] = 0  # Too slight to be worth storing and scoring.
-        return np.asarray(factors * picks / picks.sum())
+        return np.asarray(picks / picks.sum())

@@ -34,6 +34,17 @@ def learn_interval(data: Dataset, predicted: np.ndarray, seed: int) -> Conformal
     sizes.fit(np.column_stack([dense(x), predicted[teach]]), errors[teach].clip(max=8 * typical))
     estimator = Converter().estimator(sizes, x.shape[1] + 1, sparse=False, classes=0)
     interval = ConformalInterval(preparation, estimator, least=0.1 * typical)
-    ratios = np.sort(errors[check] / interval.half_width(data.frame[check], predicted[check]))
-    rank = min(len(ratios), math.ceil((len(ratios) + 1) * COVERAGE))
-    return replace(interval, factor=float(ratios[rank - 1]))
+    return replace(interval, factor=_covering(interval, data.take(check), predicted[check]))
+
+
+def widened_for(
+    interval: ConformalInterval, later: Dataset, predicted: np.ndarray
+) -> ConformalInterval:
+    """Wide enough for the latest rows too, where errors have grown over time."""
+    needed = _covering(replace(interval, factor=1.0), later, predicted)
+    return replace(interval, factor=max(interval.factor, needed))
+
+
+def _covering(interval: ConformalInterval, data: Dataset, predicted: np.ndarray) -> float:
+    ratios = np.sort(np.abs(data.y - predicted) / interval.half_width(data.frame, predicted))
+    return float(ratios[min(len(ratios), math.ceil((len(ratios) + 1) * COVERAGE)) - 1])

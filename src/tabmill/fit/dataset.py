@@ -20,6 +20,14 @@ class Dataset:
     sampling: np.ndarray | None = None
     """The share of each class that these rows are of all training rows, if the shares differ."""
 
+    def followed_by(self, later: "Dataset") -> "Dataset":
+        y, groups = np.append(self.y, later.y), np.append(self.groups, later.groups + len(self.y))
+        frame, strata = (
+            pl.concat([self.frame, later.frame], rechunk=True),
+            np.append(self.strata, later.strata),
+        )
+        return Dataset(frame, y, self.classes, strata, groups, None, self.sampling)
+
     def take(self, rows: np.ndarray) -> "Dataset":
         times = None if self.times is None else self.times[rows]
         return Dataset(

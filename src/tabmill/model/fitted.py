@@ -103,6 +103,12 @@ class Model:
     interval: ConformalInterval | None = None
     sampling: np.ndarray | None = None
     """The share of each class that was sampled for training, if the shares differ."""
+    lowest: float = -np.inf
+    highest: float = np.inf
+    """What a numeric target can be."""
+
+    def within_range(self, values: np.ndarray) -> np.ndarray:
+        return values.clip(self.lowest, self.highest)
 
     def predict(self, frame: pl.DataFrame) -> np.ndarray:
         """A number a row, or a probability for each class."""
@@ -116,6 +122,8 @@ class Model:
             x = part.preparation.apply(rows)
             for member, weight in zip(part.members, part.weights, strict=True):
                 total = total + weight * member.predict(x)
+        if not self.classes:
+            return self.within_range(total)
         total = self.calibration.apply(total) if self.calibration else total
         return total if self.sampling is None else with_priors(total, 1 / self.sampling)
 

@@ -30,6 +30,10 @@ class Inputs:
     levels: dict[str, list[str]] = field(default_factory=dict)
     complete: list[str] = field(default_factory=list)
     """Features that training never saw missing."""
+    magnitudes: dict[str, list[float]] = field(default_factory=dict)
+    """A number feature's sizes when not zero: nearly the least, the median, nearly the most."""
+    together: dict[str, str] = field(default_factory=dict)
+    """Features that the SQL makes from several rows, and which rows those are."""
 
     @property
     def main_formats(self) -> dict[str, Format]:
@@ -94,6 +98,13 @@ class Manifest:
     split: str
     """Versions with the same value here took their rows from one ledger."""
     ledger_entries: int = 0
+    time: str | None = None
+    group: str | None = None
+    """The columns that the rows were split by, declared or found."""
+    rows: int = 0
+    """How many it had to train and test on, if that was recorded."""
+    refitted: bool = False
+    """Whether it went on to learn the test rows. Its scores are then of the fit that had not."""
     inputs: Inputs
     rules: Rules = field(default_factory=Rules)
     target: Target

@@ -78,11 +78,6 @@ class Pipeline(Sources, Training):
         """The options that decide what is learned."""
         return self.model_dump(include=set(Training.model_fields))
 
-    @property
-    def lineage(self) -> str:
-        """Each kind of split has its own ledger, since it cannot keep the test rows of another."""
-        return repr((self.split.group, self.split.time, isinstance(self.split.test, str)))
-
     def shareable(self) -> dict[str, Any]:
         """The file's settings, without whatever may be secret in a URL."""
         sources = {name: s.chosen | {"path": s.label} for name, s in self.sources.items()}

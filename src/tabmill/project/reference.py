@@ -6,7 +6,6 @@ Run `python -m tabmill.project.reference docs` after changing either.
 import inspect
 import json
 import sys
-from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -119,11 +118,7 @@ def reference_page() -> str:
 
 
 def _options(model: Any, first: tuple[str, ...] = (), skip: str = "") -> str:
-    own = (
-        pydantic.dataclasses.dataclass(type("Own", (model,), {}), frozen=True)
-        if is_dataclass(model)
-        else model
-    ).__pydantic_fields__
+    own = (_checked_by_pydantic(model) if model is Source else model).__pydantic_fields__
     fields = dict.fromkeys(first) | own
     rows = [
         (f"`{name}`", _default(field), _meaning(field))
@@ -131,6 +126,10 @@ def _options(model: Any, first: tuple[str, ...] = (), skip: str = "") -> str:
         if field and name != skip
     ]
     return _table(("Key", "Default", "Meaning"), rows) if rows else ""
+
+
+def _checked_by_pydantic(plain: type) -> Any:
+    return pydantic.dataclasses.dataclass(type(plain.__name__, (plain,), {}), frozen=True)
 
 
 def _default(field: FieldInfo) -> str:

@@ -11,15 +11,16 @@ from tabmill.evaluate.scores import Scored
 from tabmill.model.file import ModelFile
 from tabmill.model.manifest import Inputs, Manifest
 from tabmill.promote.gate import Contest
+from tabmill.promote.linking import link
 from tabmill.score.inputs import as_features
-from tabmill.split.matching import Match
 from tabmill.sql.query import Query
 from tabmill.table.formats import Format
+from tabmill.table.hashes import among, frame_hashes
 from tabmill.table.parts import GROUP, ROW, Table
 
 
 class CannotScoreError(Exception):
-    """The champion does not apply to this data any more. The message says why."""
+    """The champion cannot read this export. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Export:
     test: pl.DataFrame
     test_places: np.ndarray
     """Each test row's position in the main source."""
-    may_hold_any_row: bool
-    """Whether the test rows come from a file, which no ledger has kept apart from training."""
+    natural_repeats: bool
+    """Whether equal rows are chance, and not one row met again."""
 
 
 @dataclass(frozen=True)
@@ -66,21 +67,21 @@ def _read_again(
         tables[main] = Table.write(
             scratch, (_in_formats(b, formats) for b in tables[main].batches())
         )
-    link = [ROW] if all(i.sql is None or i.tracked_sql for i in (theirs, ours)) else ours.keys
-    wanted = export.test.with_columns(pl.Series(ROW, export.test_places)).select(link)
+    keys = [ROW] if all(i.sql is None or i.tracked_sql for i in (theirs, ours)) else ours.keys
+    wanted = export.test.with_columns(pl.Series(ROW, export.test_places)).select(keys)
     try:
         batches = (
             Query(theirs.sql, theirs.tracked_sql).run(tables)
             if theirs.sql
             else tables[main].batches()
         )
-        rows = pl.concat(batch.join(wanted, on=link, how="semi") for batch in batches)
+        rows = pl.concat(batch.join(wanted, on=keys, how="semi") for batch in batches)
     except (TabmillError, pl.exceptions.PolarsError) as error:
         raise CannotScoreError(
             f"the champion's SQL no longer runs ({str(error).splitlines()[0]})"
         ) from None
-    rows = rows.unique(link, keep="first", maintain_order=True).with_columns(__found__=True)
-    rows = wanted.join(rows, on=link, how="left", maintain_order="left")
+    rows = rows.unique(keys, keep="first", maintain_order=True).with_columns(__found__=True)
+    rows = wanted.join(rows, on=keys, how="left", maintain_order="left")
     return TestRows(rows, rows["__found__"].is_not_null().to_numpy(), False)
 
 
@@ -117,33 +118,39 @@ def shared_labels(old: Manifest, new: Manifest) -> list[str]:
     return [label for label in new.target.labels if label in old.target.labels]
 
 
+def unlearned(
+    old: Manifest, trained_on: pl.DataFrame, new: Manifest, export: Export, test: TestRows
+) -> np.ndarray:
+    """Marks the test rows whose row, group and period the champion's scored fit never learned."""
+    fair, rows = test.found.copy(), export.test
+    if not export.natural_repeats:
+        columns, keys = (
+            [*old.inputs.features, old.target.column],
+            [] if new.time else old.inputs.keys,
+        )
+        fair &= link(test.rows, trained_on, columns, keys) < 0
+    if new.group and new.group in trained_on:
+        fair &= ~among(*(frame_hashes(each[[new.group]]) for each in (rows, trained_on)))
+    if new.time and new.time in trained_on and trained_on[new.time].dtype == rows[new.time].dtype:
+        fair &= (rows[new.time] > trained_on[new.time].max()).fill_null(False).to_numpy()
+    return fair
+
+
 def contest(
-    champion: ModelFile,
-    trained_on: pl.DataFrame,
-    new: Manifest,
-    ours: Scored,
-    export: Export,
-    test: TestRows,
+    new: Manifest, ours: Scored, old: Manifest, theirs: Scored, rows: pl.DataFrame, fair: np.ndarray
 ) -> Contest:
-    """Both models on the test rows that are new to the champion and of a class that it knows."""
-    old, fair = champion.manifest, test.found.copy()
-    if old.split != new.split or export.may_hold_any_row:
-        fair &= ~among(test.rows, trained_on, list(old.inputs.features))
-    theirs, y = predict(champion, test.rows), new.target.encode(export.test[new.target.column])
+    """Both models on the `fair` rows of a class that both know."""
+    y = new.target.encode(rows[new.target.column])
     if old.target.labels != new.target.labels:
         shared = shared_labels(old, new)
         theirs, ours = (
             _on_labels(theirs, old.target.labels, shared),
             _on_labels(ours, new.target.labels, shared),
         )
-        y = np.array([shared.index(a) if a in shared else -1 for a in new.target.labels])[y]
-        fair &= y >= 0
+        y = np.array([*(shared.index(a) if a in shared else -1 for a in new.target.labels), -1])[y]
+        fair = fair & (y >= 0)
     both = (Scored(each.output[fair], each.threshold) for each in (ours, theirs))
-    return Contest(y[fair], export.test[GROUP].to_numpy()[fair], *both)
-
-
-def among(rows: pl.DataFrame, known: pl.DataFrame, columns: list[str]) -> np.ndarray:
-    return Match.between(columns, known, rows).among(rows, known)
+    return Contest(y[fair], rows[GROUP].to_numpy()[fair], *both)
 
 
 def _on_labels(scored: Scored, own: list[str], shared: list[str]) -> Scored:

@@ -12,6 +12,8 @@ from tabmill.registry.policy import Gate
 from tabmill.registry.state import Verdict
 
 _ROWS_FOR_PROOF = 50
+"""With fewer, a bootstrap is too sure of itself."""
+_SHUFFLES = 400
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,31 @@ def qualifies(against_baseline: Contest, metric: Metric, gate: Gate, first: bool
     scores = f"{metric.name} {shown(ours)} against {shown(theirs)}"
     if metric.error(ours) >= metric.error(theirs):
         return Verdict(False, f"it does not beat a baseline that ignores the features ({scores}).")
-    if first and len(contest.y) >= _ROWS_FOR_PROOF and _bound(contest, metric) >= 0:
+    if first and _could_be_chance(contest, metric):
         return Verdict(False, f"its lead over the baseline could be chance ({scores}).")
     return Verdict(True, f"it beats the baseline ({scores}).")
+
+
+def _could_be_chance(contest: Contest, metric: Metric) -> bool:
+    if len(contest.y) >= _ROWS_FOR_PROOF:
+        return _bound(contest, metric) >= 0
+    rng, own = np.random.default_rng(0), metric.error(contest.challenger.score(metric, contest.y))
+    shuffled = [
+        metric.error(contest.challenger.score(metric, rng.permutation(contest.y)))
+        for _ in range(_SHUFFLES)
+    ]
+    return bool(np.mean(np.array(shuffled) <= own) > 0.05)
+
+
+def relative_loss(contest: Contest, metric: Metric) -> tuple[float, float, float]:
+    """By what share the challenger's error exceeds the rival's: at least, probably and at most."""
+    metric = contest.fit_metric(METRICS["roc_auc"] if metric.name in FLOORED else metric)
+    ours, theirs = (
+        metric.error(side.score(metric, contest.y)) for side in (contest.challenger, contest.rival)
+    )
+    least = -loss_bound(metric, contest.y, contest.rival, contest.challenger, contest.groups)
+    scale = max(theirs, 1e-12)
+    return least / scale, (ours - theirs) / scale, _bound(contest, metric) / scale
 
 
 def compare(contest: Contest, metric: Metric, gate: Gate, debt: float) -> Verdict:
@@ -65,7 +89,9 @@ def compare(contest: Contest, metric: Metric, gate: Gate, debt: float) -> Verdic
 
 def _compare_on(contest: Contest, metric: Metric, gate: Gate, debt: float) -> Verdict:
     if not len(contest.y):
-        return Verdict(False, "no test row is new to the champion, so a person must decide.")
+        return Verdict(
+            False, "no test row is new to the champion, so a person must decide.", held=True
+        )
     metric = contest.fit_metric(metric)
     ours, theirs = (side.score(metric, contest.y) for side in (contest.challenger, contest.rival))
     scale = max(metric.error(theirs), 1e-12)
@@ -74,6 +100,14 @@ def _compare_on(contest: Contest, metric: Metric, gate: Gate, debt: float) -> Ve
         f"{metric.name} {shown(ours)} against {shown(theirs)} on the same {len(contest.y):,} rows"
     )
     kept = Verdict(False, f"it scores below the champion ({scores}).", ours, theirs, debt)
+    if len(contest.y) < _ROWS_FOR_PROOF and loss >= 0:
+        return (
+            kept
+            if loss
+            else replace(
+                kept, reason=f"the test rows are too few to tell it from the champion ({scores})."
+            )
+        )
     if loss <= 0:
         return Verdict(
             True,

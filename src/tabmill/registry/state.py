@@ -10,6 +10,10 @@ class Verdict:
     challenger_score: float | None = None
     champion_score: float | None = None
     debt: float = 0.0
+    held: bool = False
+    """Whether a person must look at the export."""
+    changing: bool = False
+    """Whether its rows differed from the champion's in a way that later ones may bear out."""
 
 
 @dataclass

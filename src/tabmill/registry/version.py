@@ -19,6 +19,7 @@ from tabmill.table.digests import rows_fingerprint
 from tabmill.table.parts import GROUP, TIME
 
 MODEL_FILE, TRAIN_FILE, TEST_FILE = "model.tabmill", "train.parquet", "test.parquet"
+SCORED_FILE = "scored.tabmill"
 _SCORES, _CONVERTED = "scores.json", "converted.tabmill"
 
 
@@ -58,6 +59,21 @@ class Version:
             stored = read_model(path, trust)
             self._own(stored.manifest)
             return stored
+
+    def load_scored(self, trust: Trust) -> ModelFile:
+        """The fit that never saw the test rows. Unless the model was refitted, that is itself."""
+        if not self.manifest.refitted:
+            return self.load(trust)
+        with self._reading(SCORED_FILE, self._remedy_for_rows) as path:
+            return read_model(path, trust)
+
+    @property
+    def _remedy_for_rows(self) -> str:
+        return (
+            f"Version {self.number} still predicts, but no other can be compared with it. Restore "
+            f"the file from a backup, or choose the champion with `tabmill promote {self.name} "
+            "VERSION`."
+        )
 
     def _own(self, manifest: Manifest) -> Manifest:
         if manifest.version != self.number:
@@ -102,12 +118,7 @@ class Version:
     def rows(self, file: str) -> pl.DataFrame:
         """The rows of TRAIN_FILE or TEST_FILE."""
         digest = self.manifest.row_files.get(file)
-        remedy = (
-            f"Version {self.number} still predicts, but no other can be compared with it. Restore "
-            f"the file from a backup, or choose the champion with `tabmill promote {self.name} "
-            "VERSION`."
-        )
-        with self._reading(file, remedy) as path:
+        with self._reading(file, self._remedy_for_rows) as path:
             if digest and fingerprint(path) != digest:
                 raise DamagedError("it is not as it was written.")
             return pl.read_parquet(path, glob=False)
@@ -125,6 +136,9 @@ class Version:
             self.rows(file)
         with self._reading(self.model_path.name) as path:
             check_entries(path)
+        if self.manifest.refitted:
+            with self._reading(SCORED_FILE, self._remedy_for_rows) as path:
+                check_entries(path)
         if scored:
             self._read_scores()
 
@@ -136,10 +150,10 @@ class Version:
             f"`tabmill run {self.name}`."
         )
         try:
-            with naming(as_typed(self.folder / file)), as_damage():
+            with naming(label := as_typed(self.folder / file)), as_damage():
                 yield self.folder / file
         except DamagedError as error:
-            raise DamagedError(f"{error} {remedy}") from None
+            raise DamagedError(f"{label}: {error} {remedy}") from None
 
 
 def data_fingerprint(train: pl.DataFrame, test: pl.DataFrame) -> str:

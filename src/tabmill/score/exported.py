@@ -22,7 +22,7 @@ def open_exported(path: Path, sources: Mapping[str, str], trust: Sequence[str]) 
                 path, Trust(types=trust, advice="name it with --trust, or `trust=`"), vet
             )
     except DamagedError as error:
-        raise DamagedError(f"{error} Copy or export it again.") from None
+        raise DamagedError(f"{path}: {error} Copy or export it again.") from None
     _, *joined = stored.manifest.inputs.formats
     for name in sources:
         if name not in joined:

@@ -64,8 +64,8 @@ class Scorer:
             reach = model.interval.half_width(features, output) if len(output) else output
             columns = [
                 pl.Series("prediction", output),
-                pl.Series("lower", output - reach),
-                pl.Series("upper", output + reach),
+                pl.Series("lower", model.within_range(output - reach)),
+                pl.Series("upper", model.within_range(output + reach)),
             ]
         if self.background is not None:
             columns += reasons(model, features, self.background).get_columns()

@@ -20,6 +20,7 @@ from tabmill.read.openers import Piece, frame_piece, open_source
 from tabmill.read.reader import read_pieces
 from tabmill.read.source import Source
 from tabmill.score.inputs import as_features, read_in_memory, require_needed, stored_formats
+from tabmill.score.magnitudes import other_units
 from tabmill.score.predictions import PROBLEM_COLUMN, Batch, Scorer
 from tabmill.score.surroundings import Surroundings
 from tabmill.score.unseen import UnseenValues
@@ -72,7 +73,9 @@ class Predictor:
                 )
                 typed = pl.concat(batches)
         unseen, score = UnseenValues(inputs, self._stored.model), self._scorer_for(explain).score
-        shares = [self._checked(share, unseen) for share in _shared_out(typed)]
+        shares = [
+            self._checked(share, unseen) for share in _shared_out(self._in_known_units(typed))
+        ]
         found = (
             pl.concat(_on_threads(score, shares), how="diagonal")
             if shares[1:]
@@ -107,7 +110,11 @@ class Predictor:
                 waiting.append((share, batch.unsound))
                 return batch
 
-            shares = (checked(share) for batch in batches for share in _shared_out(batch))
+            shares = (
+                checked(share)
+                for batch in batches
+                for share in _shared_out(self._in_known_units(batch))
+            )
             scored, spread = Table(folder / "scored"), mapper or _on_threads
             for number, found in enumerate(spread(self._scorer_for(explain).score, shares)):
                 share, unsound = waiting.popleft()
@@ -143,6 +150,15 @@ class Predictor:
         ]:
             said = f"{source.label} has no key {listed(keyless)} to put beside predictions."
             notes = [*notes, Note("no_key", said, keyless[0])]
+        notes = notes + [
+            Note(
+                "depends_on_batch",
+                f'The SQL makes "{name}" from {rows}, so these predictions hold only if the input '
+                "has all of those.",
+                name,
+            )
+            for name, rows in inputs.together.items()
+        ]
         if inputs.sql is None:
             return reading.table.batches(), reading.table.height, notes
         from tabmill.score.queried import queried  # A model without SQL runs without DuckDB.
@@ -153,6 +169,18 @@ class Predictor:
             reading.table.height,
             notes,
         )
+
+    def _in_known_units(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Every row gets a problem if a column is plainly in other units."""
+        for name, known in self._inputs.magnitudes.items() if rows.height > 1 else ():
+            if evidence := other_units(rows.get_column(name), known):
+                said = pl.lit(
+                    f"{name}: the column seems to be in other units than in training; {evidence}"
+                )
+                return rows.with_columns(
+                    (pl.col(PROBLEM).fill_null(said) if PROBLEM in rows else said).alias(PROBLEM)
+                )
+        return rows
 
     def _checked(self, rows: pl.DataFrame, unseen: UnseenValues) -> Batch:
         features, around = as_features(rows, self._inputs), self._around

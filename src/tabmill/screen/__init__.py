@@ -1,1 +1,1 @@
-"""The leak screen. It sees training rows only."""
+"""Looks in the training rows for what would flatter a score: leaks, time order and entities."""

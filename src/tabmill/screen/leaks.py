@@ -7,11 +7,13 @@ import polars as pl
 from scipy import stats
 
 from tabmill.errors import listed
+from tabmill.screen.spelled import holds_the_number, names_its_class, parts_of
 from tabmill.table.formats import MISSING
 from tabmill.table.identifiers import looks_like_identifier
 from tabmill.table.stride import stride
 
 _SAMPLE_CELLS = 5_000_000
+_SPELLED_ROWS = 2_000
 _ROWS_FOR_PROOF = 150
 """With fewer rows, a perfect separation by one number can be honest."""
 
@@ -22,8 +24,9 @@ class Screening:
     strong: list[str] = field(default_factory=list)
 
 
-def screen(features: pl.DataFrame, y: np.ndarray, classes: int, source_rows: int) -> Screening:
-    """`classes` is 0 for regression. `source_rows` tells a row number from a measurement."""
+def screen(features: pl.DataFrame, y: np.ndarray, labels: list[str], source_rows: int) -> Screening:
+    """Regression has no `labels`. `source_rows` tells a row number from a measurement."""
+    classes = len(labels)
     excluded = {c.name: reason for c in features if (reason := _empty(c, source_rows))}
     some = stride(features.height, min(50_000, max(2_000, _SAMPLE_CELLS // max(1, features.width))))
     sample, y = features.drop(excluded)[some], y[some]
@@ -34,11 +37,24 @@ def screen(features: pl.DataFrame, y: np.ndarray, classes: int, source_rows: int
             excluded[column.name] = "it is the target in disguise"
         elif _presence_tells(column, y, classes):
             excluded[column.name] = "whether it is filled in gives the target away"
+        elif column.dtype == pl.String and _spells_target(
+            column.head(_SPELLED_ROWS), y[:_SPELLED_ROWS], labels
+        ):
+            excluded[column.name] = "it has the target spelled inside it"
         elif explained > 0.95:
             strong.append(column.name)
     if not classes:
         excluded |= _parts_of_target(sample.drop(excluded, strict=False), y)
     return Screening(excluded, [name for name in strong if name not in excluded])
+
+
+def _spells_target(column: pl.Series, y: np.ndarray, labels: list[str]) -> bool:
+    if column.n_unique() <= len(labels) + 1 or len(y) < 30:
+        return False
+    if not labels:
+        return holds_the_number(column, y)
+    few = (part for part in parts_of(column) if 1 < part.n_unique() <= len(labels) + 1)
+    return names_its_class(column, y, labels) or any(_separation(part, y)[1] for part in few)
 
 
 def _empty(column: pl.Series, source_rows: int) -> str | None:

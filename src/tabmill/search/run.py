@@ -1,5 +1,7 @@
 """The search from end to end: training rows in, a finished model and its leaderboard out."""
 
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,11 +9,12 @@ import polars as pl
 
 from tabmill.fit.blending import Blender
 from tabmill.fit.candidate import Candidate
-from tabmill.fit.conformal import learn_interval
+from tabmill.fit.conformal import learn_interval, widened_for
 from tabmill.fit.dataset import Dataset
 from tabmill.fit.executors import Executor
 from tabmill.fit.fitting import Fitted
 from tabmill.fit.streaming import Batches, learn_from_every_row
+from tabmill.fit.target_range import target_range
 from tabmill.fit.trials import Evaluator, Trial, mean_score
 from tabmill.metrics import Metric
 from tabmill.model.fitted import Model, Part
@@ -30,6 +33,8 @@ class Outcome:
     best: Candidate
     """The winner of a grid, or the strongest member of a blend."""
     label: str
+    members: dict[Trial, float]
+    """The trials that the model is made from, with their weights."""
     notes: list[Note]
 
     @property
@@ -58,7 +63,7 @@ def search(
     metric: Metric,
     executor: Executor,
     deadline: float | None = None,
-    every_row: Batches | None = None,
+    every_row: Callable[[], Batches] | None = None,
 ) -> Outcome:
     """`every_row` gives all the training rows, where `data` is only a sample of them."""
     evaluator, folds = open_evaluator(data, training, metric, executor), folds_for(data, training)
@@ -77,19 +82,64 @@ def search(
     final = _refitted(evaluator, weights) if refit else weights
     notes = [note for trial in [*field.chosen, *final] for fit in trial.fits for note in fit.notes]
     if every_row is not None and len(final) == 1:
-        notes += learn_from_every_row(next(iter(final)), every_row, data.sampling, training.seed)
+        notes += learn_from_every_row(next(iter(final)), every_row(), data.sampling, training.seed)
     parts = _parts(final, executor)
-    interval = None
+    interval, limits = None, (-np.inf, np.inf)
     if not data.classes:
+        limits = target_range(data.y)
         validated = data.take(np.concatenate([fold.valid for fold in folds]))
         interval = learn_interval(validated, blend.apply(pooled), training.seed)
     threshold = _for_all_rows(evaluator, blend.threshold)
-    model = Model(parts, data.classes, blend.calibration, threshold, interval, data.sampling)
+    model = Model(
+        parts, data.classes, blend.calibration, threshold, interval, data.sampling, *limits
+    )
 
     scores = crossed.result()[field.choosing_folds :]
     leaderboard = _leaderboard(evaluator, field.chosen + field.others, weights)
     best = _settled(min(field.chosen, key=evaluator.error))
-    return Outcome(model, scores, leaderboard, best, _label(weights), list(dict.fromkeys(notes)))
+    return Outcome(
+        model, scores, leaderboard, best, _label(weights), weights, list(dict.fromkeys(notes))
+    )
+
+
+def with_latest_rows(
+    found: Outcome,
+    data: Dataset,
+    latest: Dataset,
+    training: Training,
+    metric: Metric,
+    executor: Executor,
+    every_row: Callable[[], Batches] | None = None,
+) -> Model:
+    """The same members and blend, fitted again on the training rows and those that followed."""
+    model, whole = found.model, data.followed_by(latest)
+    final = _refitted(open_evaluator(whole, training, metric, executor), found.members)
+    if every_row is not None and len(final) == 1:
+        batches = itertools.chain(every_row(), [(latest.frame, latest.y)])
+        learn_from_every_row(next(iter(final)), batches, data.sampling, training.seed)
+    refitted = replace(model, parts=_parts(final, executor))
+    if model.interval is None:
+        return refitted
+    interval, (lowest, highest) = (
+        widened_for(model.interval, latest, model.predict(latest.frame)),
+        target_range(whole.y),
+    )
+    return replace(refitted, interval=interval, lowest=lowest, highest=highest)
+
+
+def score_on_new(
+    column: str,
+    best: Candidate,
+    data: Dataset,
+    training: Training,
+    metric: Metric,
+    executor: Executor,
+) -> float:
+    """The strongest member's score on folds whose values of this column it never saw."""
+    codes = data.frame[column].rank("dense").fill_null(0).to_numpy()
+    folds = make_folds(3, np.zeros(len(codes), int), codes, None, training.seed)
+    open_evaluator(data, training, metric, executor).extend([trial := Trial(best)], folds)
+    return trial.score
 
 
 def _for_all_rows(evaluator: Evaluator, threshold: float) -> float:

@@ -1,7 +1,7 @@
 """Assigns rows to training and test. The order of the rows has no say in it."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -23,10 +23,20 @@ class Split(Options):
     test: Annotated[float | str, Field(union_mode="left_to_right")] = Field(
         0.2, description="The share of rows to test on, or a file that is the whole test set."
     )
-    group: str | None = Field(
-        None, description="Rows that share its value stay together, in the split and the folds."
+    group: str | Literal[False] | None = Field(
+        None,
+        description=(
+            "Rows that share its value stay together, in the split and the folds. By default it "
+            "is found, as are near copies; `false` turns that off."
+        ),
     )
-    time: str | None = Field(None, description="Test on the latest rows by this column.")
+    time: str | Literal[False] | None = Field(
+        None,
+        description=(
+            "Test on the latest rows by this column. By default it is found; `false` turns that "
+            "off."
+        ),
+    )
 
     @field_validator("test")
     @classmethod
@@ -40,6 +50,11 @@ class Split(Options):
         if self.group and self.group == self.time:
             raise ValueError("`group` and `time` name the same column.")
         return self
+
+    @property
+    def lineage(self) -> str:
+        """Each kind of split has its own ledger, since it cannot keep the test rows of another."""
+        return repr((self.group or None, self.time or None, isinstance(self.test, str)))
 
 
 @dataclass(frozen=True)
@@ -61,9 +76,16 @@ def priorities(table: Table, seed: int, count_repeats: bool) -> Priorities:
     return np.concatenate([each.astype(np.uint32) for each in drawn])
 
 
+def arrival_times(arrivals: np.ndarray, order: Priorities, share: float) -> np.ndarray:
+    """Times that keep the latest exports whole as the test rows, unless that takes over half."""
+    times = arrivals + order / 2.0**32
+    cut = np.floor(np.quantile(times, 1 - share))
+    return np.asarray(np.minimum(times, cut) if np.mean(times >= cut) <= 0.5 else times)
+
+
 def assign(
-    table: Table,
     split: Split,
+    times: pl.Series | None,
     groups: np.ndarray,
     known: np.ndarray,
     strata: np.ndarray,
@@ -75,13 +97,13 @@ def assign(
         by_group[groups[known == subset]] = subset
     notes = []
     if copies := int(np.count_nonzero(groups != np.arange(len(groups), dtype=np.int32))):
-        kin = "in a group with" if split.group else "repeating"
+        kin = "in a group with" if split.group else "repeating, or nearly repeating,"
         said = f"Found {counted(copies, 'row')} {kin} another; such rows are never split apart."
-        notes.append(Note("kept_together", said, split.group))
+        notes.append(Note("kept_together", said, split.group or None))
     if isinstance(split.test, str):
         return Assignment(np.full(len(groups), TRAIN, np.int8), notes)
-    if split.time:
-        dated = _by_time(table.column(split.time), split.test, groups, by_group)
+    if times is not None:
+        dated = _by_time(times, split.test, groups, by_group)
         subsets, notes = dated.subsets, notes + dated.notes
     else:
         subsets = _at_random(split.test, groups, by_group, strata, order)

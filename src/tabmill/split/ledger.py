@@ -18,11 +18,19 @@ from tabmill.model.file import as_damage
 from tabmill.split.assignment import TEST, TRAIN
 from tabmill.split.duplicates import Duplicates
 from tabmill.split.matching import Match, names_same_rows
-from tabmill.table.hashes import Hashes, Mask, among, occurrence_hashes
+from tabmill.table.hashes import Mask, among, first_places, occurrence_hashes
 from tabmill.table.parts import Table
 
 _SUBSET = "__side__"
 _SAMPLE_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Recalled:
+    subsets: np.ndarray
+    """TRAIN, TEST, or 0 for a new row."""
+    arrivals: np.ndarray
+    """The entry that first held each row, counted from 0. For a new row, the next."""
 
 
 @dataclass(frozen=True)
@@ -33,23 +41,28 @@ class Ledger:
     def entries(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]" * 6))
 
-    def recall(self, table: Table, duplicates: Duplicates) -> np.ndarray:
-        """TRAIN, TEST or 0 for each row. It is known by its content, or by its key or group."""
-        subsets = np.zeros(table.height, np.int8)
+    def recall(self, table: Table, duplicates: Duplicates) -> Recalled:
+        """A row is known by its content, or by its key or group."""
         entries = [Table(entry) for entry in self.entries]
+        subsets, arrivals = (
+            np.zeros(table.height, np.int8),
+            np.full(table.height, len(entries), np.int32),
+        )
         if not entries:
-            return subsets
+            return Recalled(subsets, arrivals)
         sample = table.sample(_SAMPLE_ROWS)
-        groups: dict[tuple[Match, bool], list[Table]] = defaultdict(list)
-        for entry in entries:
+        ways: dict[tuple[Match, bool], dict[int, Table]] = defaultdict(dict)
+        for number, entry in enumerate(entries):
             for way in _ways_to_know(
                 entry.head(_SAMPLE_ROWS), sample, list(table.schema), duplicates
             ):
-                groups[way].append(entry)
-        for (match, count_repeats), group in groups.items():
+                ways[way][number] = entry
+        for (match, count_repeats), alike in ways.items():
             if match.columns:
-                np.maximum(subsets, _subsets(table, group, match, count_repeats), out=subsets)
-        return subsets
+                found = _recalled(table, alike, match, count_repeats, len(entries))
+                np.maximum(subsets, found.subsets, out=subsets)
+                np.minimum(arrivals, found.arrivals, out=arrivals)
+        return Recalled(subsets, arrivals)
 
     def require_whole(self) -> None:
         """Entries and their parts are numbered without gaps, so a lost one shows."""
@@ -97,14 +110,18 @@ def _ways_to_know(
             yield Match(tuple(name)), False
 
 
-def _subsets(table: Table, entries: list[Table], match: Match, count_repeats: bool) -> np.ndarray:
+def _recalled(
+    table: Table, entries: dict[int, Table], match: Match, count_repeats: bool, new: int
+) -> Recalled:
     hashes = match.hashes(table)
-    old = np.concatenate([match.hashes(entry) for entry in entries])
-    old_subsets = np.concatenate([entry.column(_SUBSET).to_numpy() for entry in entries])
+    old = np.concatenate([match.hashes(entry) for entry in entries.values()])
+    recorded = [entry.column(_SUBSET).to_numpy() for entry in entries.values()]
     if count_repeats:
         hashes, old = occurrence_hashes(hashes), occurrence_hashes(old)
-    subsets = np.zeros(len(hashes), np.int8)
+    subsets, old_subsets = np.zeros(len(hashes), np.int8), np.concatenate(recorded)
     for subset in (TEST, TRAIN):
-        known: Hashes = old[old_subsets == subset]
-        subsets[among(hashes, known)] = subset
-    return subsets
+        subsets[among(hashes, old[old_subsets == subset])] = subset
+    if len(entries) == 1:
+        return Recalled(subsets, np.where(subsets, min(entries), new).astype(np.int32))
+    numbers = np.repeat(np.array(list(entries), np.int32), [len(each) for each in recorded])
+    return Recalled(subsets, np.append(numbers, np.int32(new))[first_places(hashes, old)])

@@ -33,14 +33,14 @@ class Match:
         return cls(tuple(both), tuple((name, _decimals(old[name], new[name])) for name in floats))
 
     def hashes(self, table: Table) -> Hashes:
-        return row_hashes(table, list(self.columns), self._comparable)
+        return row_hashes(table, list(self.columns), self.comparable)
 
     def among(self, rows: pl.DataFrame, known: pl.DataFrame) -> Mask:
         if not self.columns:
             return np.zeros(rows.height, bool)
-        return among(frame_hashes(self._comparable(rows)), frame_hashes(self._comparable(known)))
+        return among(frame_hashes(self.comparable(rows)), frame_hashes(self.comparable(known)))
 
-    def _comparable(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def comparable(self, frame: pl.DataFrame) -> pl.DataFrame:
         rounded = [frame[name].round(places) + 0.0 for name, places in self.decimals]  # Not -0.0.
         return frame[list(self.columns)].with_columns(rounded)
 

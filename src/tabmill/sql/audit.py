@@ -11,6 +11,8 @@ from tabmill.sql.query import Query, Tables
 from tabmill.table.parts import BOOKKEEPING, ROW, Table
 
 _SAMPLE_ROWS = 2_000
+_FEWEST_ENTITIES = 20
+_MOST_ENTITIES = 8
 _SIZE = "__size__"
 
 
@@ -20,7 +22,9 @@ class Audit:
     labels: list[str]
     """The source columns that the target is made from. A file to score need not have them."""
     leaks: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    """The columns that are no fit features, each with the reason."""
+    together: dict[str, str] = field(default_factory=dict)
+    """The columns that are made from several rows, and which rows those are."""
 
 
 def audit(text: str, tables: Tables, target: str, keys: list[str], scratch: Path) -> Audit:
@@ -64,13 +68,26 @@ def audit(text: str, tables: Tables, target: str, keys: list[str], scratch: Path
     leaks = dict.fromkeys(sorted(moved - {target}), "the SQL computes it from the target")
     halves = [result(sample.gather_every(2)), result(sample.tail(1))]
     batched = set().union(*(_changed(whole, half, identity) for half in halves)) - moved
-    warnings = []
-    if batched:
-        warnings.append(
-            f"In the SQL, {listed(sorted(batched))} changes with the other rows in the batch, so "
-            "a small file will score differently. A `prepare` step learns such values safely."
-        )
-    return Audit(query, labels, leaks, warnings)
+    together = dict.fromkeys(sorted(batched - {target}), "the other rows of its file")
+    for entity in _entities(text, sample, keys) if together else ():
+        half = result(sample.filter(pl.col(entity).rank("dense") % 2 == 0))
+        local = batched - _changed(whole, half, identity)
+        together |= {
+            name: f'the rows with the same "{entity}"' for name in together if name in local
+        }
+        batched -= local
+    unfit = "the SQL computes it from the other rows of a file; a `prepare` step learns such values"
+    return Audit(query, labels, leaks | dict.fromkeys(sorted(batched - {target}), unfit), together)
+
+
+def _entities(sql: str, sample: pl.DataFrame, keys: list[str]) -> list[str]:
+    """The query's columns of many values that repeat. A file can hold all the rows of each."""
+    named = [c for c in sample.drop(BOOKKEEPING) if c.name in keys or mentions(sql, c.name)]
+    return [
+        c.name
+        for c in named
+        if not c.dtype.is_float() and (c.name in keys or _FEWEST_ENTITIES <= c.n_unique() < len(c))
+    ][:_MOST_ENTITIES]
 
 
 def mentions(sql: str, column: str) -> bool:

@@ -2,11 +2,19 @@
 
 from pathlib import Path
 
+from tabmill.evaluate.scores import Scored
 from tabmill.files import fingerprint, remove, scratch
+from tabmill.fit.dataset import as_dataset
+from tabmill.fit.executors import open_executor
+from tabmill.metrics import METRICS
+from tabmill.model.manifest import Manifest
+from tabmill.promote.case import Case
 from tabmill.promote.comparison import Export
-from tabmill.promote.judging import Case, judge
+from tabmill.promote.judging import judge
 from tabmill.registry.state import Verdict
-from tabmill.registry.version import TEST_FILE, TRAIN_FILE
+from tabmill.registry.version import TEST_FILE, TRAIN_FILE, Version
+from tabmill.search.options import Training
+from tabmill.search.run import search
 from tabmill.stages.evaluation import Evaluation
 from tabmill.stages.job import Job
 from tabmill.stages.model import Stored
@@ -51,24 +59,16 @@ def champion(
     registry, gate, lineage, number = (
         job.registry,
         job.pipeline.gate,
-        job.pipeline.lineage,
+        split.lineage,
         model.version,
     )
     challenger, case = registry.version(number), fingerprint(number, gate.margin, gate.floor)
-    challenger.record_scores(evaluation.scores | {"skill": evaluation.skill})
+    challenger.record_scores(evaluation.scores)
     with registry.changing() as state, scratch(out / "rows") as folder:
         fresh = state.judged != case and number not in (*state.champions[-1:], *state.withdrawn)
         if fresh:
-            export = Export(
-                raw.test_sources,
-                raw.main_formats,
-                split.rows(TRAIN_FILE),
-                split.rows(TEST_FILE),
-                split.test_places,
-                may_hold_any_row=bool(raw.test_file) and not split.natural_repeats,
-            )
-            found = Case(challenger, export, split.test, evaluation.output, gate, job.pipeline.drop)
-            state.verdicts[number] = verdict = judge(found, registry, state, job.load, folder)
+            found = _case(job, challenger, raw, split, evaluation)
+            state.verdicts[number] = verdict = judge(found, registry, state, folder)
             state.test_uses[lineage] = state.test_uses.get(lineage, 0) + 1
             if verdict.promoted:
                 state.champions.append(number)
@@ -91,6 +91,26 @@ def champion(
     )
 
 
+def _case(job: Job, challenger: Version, raw: Raw, split: Split, evaluation: Evaluation) -> Case:
+    train, test = split.rows(TRAIN_FILE), split.rows(TEST_FILE)
+    export = Export(
+        raw.test_sources, raw.main_formats, train, test, split.test_places, split.natural_repeats
+    )
+
+    def refit(other: Manifest) -> Scored:
+        features = list(other.inputs.features)
+        data = as_dataset(train, features, split.target, split.sampling)
+        with open_executor(job.pipeline.cluster) as executor:
+            found = search(data, Training(**other.training), METRICS[split.metric], executor).model
+        return Scored(found.predict_on_all_cores(test[features]), found.threshold)
+
+    scored = Scored(evaluation.output, job.load(challenger, scored=True).model.threshold)
+    pipeline = job.pipeline
+    return Case(
+        challenger, export, scored, pipeline.gate, pipeline.drop, pipeline.keep, job.load, refit
+    )
+
+
 def _in_words(
     name: str, number: int, serving: int | None, verdict: Verdict, fresh: bool, withdrawn: bool
 ) -> str:
@@ -102,5 +122,5 @@ def _in_words(
     standing = f"Version {serving} stays the champion" if serving else "There is no champion"
     return (
         f"Version {number} is not promoted: {reason} {standing}; `tabmill promote {name} "
-        f"{number}` overrules."
+        f"{number}` {'accepts it' if verdict.held else 'overrules'}."
     )

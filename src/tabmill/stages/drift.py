@@ -65,7 +65,7 @@ def drift(job: Job, out: Path, predictions: Predictions) -> Drift:
 
 
 def _measure(job: Job, version: Version, scored: ScoredFile) -> tuple[pl.DataFrame, float | None]:
-    manifest, model = version.manifest, job.load(version).model
+    manifest, model = version.manifest, job.load(version, scored=True).model
     rows, target = pl.read_parquet(scored.sample, glob=False), manifest.target
     train, test = (
         as_features(_some(version.rows(file)), manifest.inputs) for file in (TRAIN_FILE, TEST_FILE)

@@ -8,7 +8,6 @@ import polars as pl
 from tabmill.evaluate.explain import importance, partial_dependence
 from tabmill.evaluate.scores import Scored, dummy, interval, worst_segments
 from tabmill.metrics import METRICS, counting, metrics_for, unless_nan
-from tabmill.promote.gate import skill
 from tabmill.report import figures
 from tabmill.stages.job import Job
 from tabmill.stages.model import Stored
@@ -24,7 +23,6 @@ class Evaluation(Result):
     scores: dict[str, float | None]
     baseline_scores: dict[str, float | None]
     interval: tuple[float | None, float | None]
-    skill: float | None
     coverage: float | None
     """The share of test rows that lie within their prediction intervals."""
     importance: Frame
@@ -61,7 +59,7 @@ class Evaluation(Result):
 
 def evaluation(job: Job, out: Path, split: Split, model: Stored) -> Evaluation:
     """The new version's scores on the test rows, beside a baseline, and what drives it."""
-    stored, test = job.load(job.registry.version(model.version)), split.test
+    stored, test = job.load(job.registry.version(model.version), scored=True), split.test
     fitted, target, metric = stored.model, stored.manifest.target, METRICS[split.metric]
     scored = Scored(fitted.predict_on_all_cores(test.frame), fitted.threshold)
     np.save(out / _OUTPUT, scored.output)
@@ -80,7 +78,6 @@ def evaluation(job: Job, out: Path, split: Split, model: Stored) -> Evaluation:
         scores=scores,
         baseline_scores=baseline_scores,
         interval=(unless_nan(low), unless_nan(high)),
-        skill=unless_nan(skill(test.y, scored.output)),
         coverage=None if reach is None else float(np.mean(np.abs(test.y - scored.output) <= reach)),
         importance=drivers.fill_nan(None),
         worst_segments=worst_segments(test.frame.select(names[:30]), test.y, scored.output),

@@ -78,3 +78,20 @@ def rows_of_test_file(
                 )
             )
     return rows.with_columns(pl.int_range(pl.len()).alias(GROUP)), notes
+
+
+def with_folds_like(
+    test: pl.DataFrame, train: pl.DataFrame, duplicates: Duplicates
+) -> pl.DataFrame:
+    """Copies may stand in different folds if they stand between training and the test file."""
+    if duplicates.natural or duplicates.names:
+        return train
+    within = 1 - train[GROUP].n_unique() / train.height
+    across = among(
+        *(frame_hashes(each.select(duplicates.content)) for each in (test, train))
+    ).mean()
+    return (
+        train.with_columns(pl.int_range(pl.len()).alias(GROUP))
+        if across > within / 2 > 0
+        else train
+    )

@@ -25,7 +25,7 @@ class Job:
     """The moment from which a budget counts."""
     files: tuple[str, ...] = ()
     """Files to score, in place of all that are waiting."""
-    _loaded: dict[int, ModelFile] = field(default_factory=dict)
+    _loaded: dict[tuple[int, bool], ModelFile] = field(default_factory=dict)
 
     @property
     def folder(self) -> Path:
@@ -44,11 +44,12 @@ class Job:
     def trust(self) -> Trust:
         return Trust(own_classes(self.pipeline.training), self.pipeline.trust)
 
-    def load(self, version: Version) -> ModelFile:
-        """Each version is read once a run."""
-        if version.number not in self._loaded:
-            self._loaded[version.number] = version.load(self.trust)
-        return self._loaded[version.number]
+    def load(self, version: Version, scored: bool = False) -> ModelFile:
+        """The model or, with `scored`, the fit that never saw the test rows. Each is read once."""
+        key = version.number, scored and version.manifest.refitted
+        if key not in self._loaded:
+            self._loaded[key] = (version.load_scored if key[1] else version.load)(self.trust)
+        return self._loaded[key]
 
     @contextmanager
     def blaming(self, path: Path | None = None) -> Iterator[None]:

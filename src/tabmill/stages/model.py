@@ -20,7 +20,8 @@ from tabmill.model.scikit import Scikit, UnavailableError
 from tabmill.model.walking import operations, without_texts
 from tabmill.prepare.automatic import is_text
 from tabmill.prepare.parsing import Units
-from tabmill.registry.version import MODEL_FILE, TEST_FILE, TRAIN_FILE, Version
+from tabmill.registry.version import MODEL_FILE, SCORED_FILE, TEST_FILE, TRAIN_FILE, Version
+from tabmill.score.magnitudes import magnitudes
 from tabmill.search.options import chosen_options
 from tabmill.sql.audit import mentions
 from tabmill.stages.job import Job
@@ -97,13 +98,17 @@ def _origin(manifest: Manifest) -> object:
 
 
 def _add(job: Job, manifest: Manifest, split: Split, search: Search) -> Version:
-    fitted = without_texts(search.model(), manifest.inputs.levels)
+    files = {MODEL_FILE: search.model()} | (
+        {SCORED_FILE: search.model(scored=True)} if search.refitted else {}
+    )
     with job.blaming():
-        for member in operations(fitted, Scikit):
+        for member in operations(list(files.values()), Scikit):
             member.load(job.trust)
-    probe = Probe.of(fitted, manifest.inputs, split.train.frame)
     with job.registry.adding() as (number, folder):
-        ModelFile(replace(manifest, version=number), fitted, probe).write(folder / MODEL_FILE)
+        for file, found in files.items():
+            fitted = without_texts(found, manifest.inputs.levels)
+            probe = Probe.of(fitted, manifest.inputs, split.train.frame)
+            ModelFile(replace(manifest, version=number), fitted, probe).write(folder / file)
         for file in manifest.row_files:
             shutil.copyfile(split.folder / file, folder / file)
     return job.registry.version(number)
@@ -122,9 +127,18 @@ def _manifest(job: Job, raw: Raw, validated: Validated, split: Split, search: Se
         code=job.code,
         data_fingerprint=split.data_fingerprint,
         row_files={file: fingerprint(split.folder / file) for file in (TRAIN_FILE, TEST_FILE)},
-        split=pipeline.lineage,
+        split=split.lineage,
+        time=split.time,
+        group=split.group,
+        rows=split.training_rows + split.test_rows,
+        refitted=search.refitted,
         ledger_entries=split.ledger_entries,
-        inputs=_inputs(job, raw, data.frame).discreet(raw.rows_read),
+        inputs=_inputs(
+            job,
+            raw,
+            data.followed_by(split.test).frame if search.refitted else data.frame,
+            split.time,
+        ).discreet(raw.rows_read),
         rules=replace(rules, columns=own_rules),
         target=split.target,
         threshold=search.threshold,
@@ -138,7 +152,7 @@ def _manifest(job: Job, raw: Raw, validated: Validated, split: Split, search: Se
     )
 
 
-def _inputs(job: Job, raw: Raw, features: pl.DataFrame) -> Inputs:
+def _inputs(job: Job, raw: Raw, features: pl.DataFrame, time: str | None) -> Inputs:
     query, labels = raw.audit.query, raw.audit.labels
     read_by_sql = [
         c for c in raw.main_formats if query and mentions(query.text, c) and c not in labels
@@ -162,4 +176,6 @@ def _inputs(job: Job, raw: Raw, features: pl.DataFrame) -> Inputs:
         features={column.name: type_of(column.dtype) for column in features},
         levels={column.name: sorted(column.drop_nulls().unique()) for column in categories},
         complete=[column.name for column in features if not column.has_nulls()],
+        magnitudes=magnitudes(features.drop(time or [], strict=False)),
+        together={name: rows for name, rows in raw.audit.together.items() if name in features},
     )

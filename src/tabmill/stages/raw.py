@@ -99,9 +99,7 @@ def raw(job: Job, out: Path) -> Raw:
     return Raw(
         fingerprint=fingerprint(table.fingerprint(), test and test.fingerprint(), formats, sql),
         checks=[
-            Check.unless(
-                "query", " ".join(found.warnings), "Each row's features depend on that row alone."
-            )
+            Check.unless("query", _doubts(found), "Each row's features depend on that row alone.")
         ],
         notes=notes,
         source=pipeline.main_source.label,
@@ -116,6 +114,13 @@ def raw(job: Job, out: Path) -> Raw:
             "first"
         ),
         head=preview(user_columns(table.head(5))),
+    )
+
+
+def _doubts(found: Audit) -> str:
+    return " ".join(
+        f'In the SQL, "{name}" changes with {rows}, so a file without them will score differently.'
+        for name, rows in list(found.together.items())[:3]
     )
 
 

@@ -1,30 +1,31 @@
-"""The second half of the `split` stage: which columns of the training rows are features."""
+"""The last part of the `split` stage: which columns of the training rows are features."""
 
 import polars as pl
 
 from tabmill.errors import TabmillError
 from tabmill.project.pipeline import Pipeline
-from tabmill.screen.hints import split_hints
 from tabmill.screen.leaks import screen
 from tabmill.stages.result import Check
+from tabmill.stages.structure import Structure
 from tabmill.table.parts import GROUP, TIME, user_columns
 from tabmill.table.target import Target
 
 
 def screen_columns(
     pipeline: Pipeline,
+    structure: Structure,
     sql_leaks: dict[str, str],
     train: pl.DataFrame,
     target: Target,
     source_rows: int,
 ) -> tuple[list[str], dict[str, str], list[Check]]:
     """The features, the excluded columns with their reasons, and what needs a look."""
-    other_roles = {target.column, *pipeline.key, *pipeline.drop, pipeline.split.group, GROUP, TIME}
+    other_roles = {target.column, *pipeline.key, *pipeline.drop, structure.group, GROUP, TIME}
     names = [name for name in user_columns(train).columns if name not in other_roles]
     open_to_doubt = [name for name in names if name not in (*pipeline.keep, pipeline.split.time)]
     excluded = {name: sql_leaks[name] for name in open_to_doubt if name in sql_leaks}
     rest = train.select(name for name in open_to_doubt if name not in excluded)
-    found = screen(rest, target.encode(train[target.column]), target.classes, source_rows)
+    found = screen(rest, target.encode(train[target.column]), target.labels, source_rows)
     excluded |= found.excluded
 
     features = [name for name in names if name not in excluded]
@@ -36,9 +37,7 @@ def screen_columns(
         "`drop` it."
         for name in found.strong[:3]
     )
-    hints = " ".join(split_hints(train.select(features), pipeline.split))
     checks = [
         Check.unless("no_suspect_feature", suspects, "No kept column looks like a leak."),
-        Check.unless("split_fits_data", hints, "Nothing suggests another split."),
     ]
     return features, excluded, checks

@@ -10,17 +10,16 @@ import polars as pl
 
 from tabmill import limits
 from tabmill.errors import DamagedError
-from tabmill.files import as_typed, fingerprint, remove
+from tabmill.files import fingerprint, scratch
 from tabmill.fit.dataset import Dataset, as_dataset
 from tabmill.metrics import choose_metric
 from tabmill.model.manifest import Manifest
 from tabmill.notes import Note
 from tabmill.registry.version import TEST_FILE, TRAIN_FILE, data_fingerprint
-from tabmill.split.assignment import TEST, TRAIN, Assignment, Priorities, assign, priorities
-from tabmill.split.duplicates import Duplicates, connected, linked, with_source_columns
-from tabmill.split.ledger import Ledger
+from tabmill.split.assignment import TEST, TRAIN
 from tabmill.split.sampling import rows_that_fit, thin
-from tabmill.stages.holdout import rows_of_test_file
+from tabmill.stages.assigning import Assigned, assign_rows
+from tabmill.stages.holdout import rows_of_test_file, with_folds_like
 from tabmill.stages.job import Job
 from tabmill.stages.raw import Raw
 from tabmill.stages.result import Display, Result
@@ -41,6 +40,12 @@ class Split(Result):
     training_rows: int
     test_rows: int
     sampling: list[float] | None
+    time: str | None
+    group: str | None
+    recurring: str | None
+    """A column of entities that stand among both the training and the test rows."""
+    from_test_file: bool
+    lineage: str
     data_fingerprint: str
     ledger_entries: int
     natural_repeats: bool
@@ -81,6 +86,8 @@ class Split(Result):
             "test rows": self.test_rows,
             "task": self.target.task,
             "features": len(self.features),
+            "time": self.time,
+            "group": self.group,
         }
         reasons = pl.DataFrame(list(self.excluded.items()), ["column", "reason"], orient="row")
         return Display(facts, {"Excluded columns": reasons})
@@ -89,33 +96,28 @@ class Split(Result):
 def split(job: Job, out: Path, raw: Raw, validated: Validated) -> Split:
     """Training and test rows, and the columns that the leak screen lets through."""
     pipeline, table, champion = job.pipeline, validated.table, _champion(job)
-    ledger = Ledger(job.folder / "splits" / fingerprint(pipeline.lineage))
-    notes = _about_loss(ledger, champion) if champion and champion.split == pipeline.lineage else []
-    ledger.require_whole()
+    test_file = validated.test_file if raw.test_file else None
     with job.blaming():
-        target, strata, about_target = _target(job, raw, table, champion)
+        target, y, notes = _target(job, raw, table, champion)
         metric = choose_metric(pipeline.metric, target.task)
-        duplicates = Duplicates.of(
-            table, [target.column], pipeline.drop, pipeline.key, pipeline.split
-        )
-        duplicates.require_telling_key(table)
-        order = priorities(table, pipeline.seed, duplicates.natural)
-        assigned, groups = _assign(job, raw, ledger, table, duplicates, strata, order, out)
-    notes += about_target + assigned.notes
+    with scratch(out / "origins") as folder, job.blaming():
+        found = assign_rows(job, raw, table, test_file, target, y, champion, folder)
+    notes += found.assignment.notes
 
-    training, testing = assigned.subsets == TRAIN, assigned.subsets == TEST
+    training, testing = (found.assignment.subsets == subset for subset in (TRAIN, TEST))
     train_rows, test_rows, room = (
         int(training.sum()),
         int(testing.sum()),
-        rows_that_fit(table, order),
+        rows_that_fit(table, found.order),
     )
-    in_train, sampling = thin(training, strata if target.classes else None, room, order)
-    in_test, _ = thin(testing, None, room // 4, order)
-    train, test = (_rows(table, mask, groups, pipeline.split.time) for mask in (in_train, in_test))
-    if isinstance(pipeline.split.test, str):
-        file = _in_own_order(validated.test_file.sample(room // 4))
-        test, about_test = rows_of_test_file(file, train, target, duplicates)
-        test_rows, notes = validated.test_file.height, notes + about_test
+    in_train, sampling = thin(training, y if target.classes else None, room, found.order)
+    in_test, _ = thin(testing, None, room // 4, found.order)
+    train, test = (_rows(table, mask, found) for mask in (in_train, in_test))
+    if test_file:
+        file = _in_own_order(test_file.sample(room // 4))
+        test, about_test = rows_of_test_file(file, train, target, found.duplicates)
+        train = with_folds_like(test, train, found.duplicates)
+        test_rows, notes = test_file.height, notes + about_test
     if train.height < train_rows:
         np.save(out / _TRAIN_MASK, np.packbits(training))
         said = (
@@ -124,9 +126,10 @@ def split(job: Job, out: Path, raw: Raw, validated: Validated) -> Split:
         )
         notes.append(Note("sampled", said))
 
+    structure = found.structure
     with job.blaming():
         features, excluded, checks = screen_columns(
-            pipeline, raw.audit.leaks, train, target, table.height
+            pipeline, structure, raw.audit.leaks, train, target, table.height
         )
     np.save(out / _TEST_ROWS, test[ROW].to_numpy())
     train, test = user_columns(train), user_columns(test)
@@ -134,10 +137,9 @@ def split(job: Job, out: Path, raw: Raw, validated: Validated) -> Split:
     test.write_parquet(out / TEST_FILE)
     rows = data_fingerprint(train, test)
     folds = [each[GROUP].to_numpy().tobytes() for each in (train, test)]
+    task = asdict(target), metric.name, features, sampling, structure.recurring
     return Split(
-        fingerprint=fingerprint(
-            rows, *folds, pipeline.lineage, asdict(target), metric.name, features, sampling
-        ),
+        fingerprint=fingerprint(rows, *folds, found.lineage, task),
         checks=checks,
         notes=notes,
         target=target,
@@ -147,9 +149,14 @@ def split(job: Job, out: Path, raw: Raw, validated: Validated) -> Split:
         training_rows=train_rows,
         test_rows=test_rows,
         sampling=sampling,
+        time=structure.time,
+        group=structure.group,
+        recurring=structure.recurring,
+        from_test_file=test_file is not None,
+        lineage=found.lineage,
         data_fingerprint=rows,
-        ledger_entries=len(ledger.entries),
-        natural_repeats=duplicates.natural,
+        ledger_entries=found.ledger_entries,
+        natural_repeats=found.duplicates.natural,
         valid_folder=table.folder,
         places_fingerprint=fingerprint(out / _TEST_ROWS),
     )
@@ -164,16 +171,6 @@ def _champion(job: Job) -> Manifest | None:
         return None
 
 
-def _about_loss(ledger: Ledger, champion: Manifest) -> list[Note]:
-    if len(ledger.entries) >= max(1, champion.ledger_entries):
-        return []
-    said = (
-        f"{as_typed(ledger.folder)} has lost its record of which rows were trained on, so those "
-        "rows are assigned anew. Restore it from a backup to keep the old test rows."
-    )
-    return [Note("ledger_lost", said)]
-
-
 def _target(
     job: Job, raw: Raw, table: Table, champion: Manifest | None
 ) -> tuple[Target, np.ndarray, list[Note]]:
@@ -186,7 +183,7 @@ def _target(
         target = _as_before(target, champion)
     pipeline.require_fit_for(target.classes)
     y = np.concatenate([target.encode(b.to_series()) for b in table.batches([pipeline.target])])
-    return target, target.strata(y), target.notes(counts, pipeline.task is not None)
+    return target, y, target.notes(counts, pipeline.task is not None)
 
 
 def _as_before(target: Target, champion: Manifest) -> Target:
@@ -198,47 +195,17 @@ def _as_before(target: Target, champion: Manifest) -> Target:
     return target
 
 
-def _assign(
-    job: Job,
-    raw: Raw,
-    ledger: Ledger,
-    table: Table,
-    duplicates: Duplicates,
-    strata: np.ndarray,
-    order: Priorities,
-    out: Path,
-) -> tuple[Assignment, np.ndarray]:
-    """The ledger knows a row by its source's columns, so that editing the SQL moves no row."""
-    pipeline, origins, links = job.pipeline, table, duplicates.links(table)
-    if raw.audit.query and raw.audit.query.tracked:
-        named = [
-            *filter(None, dict.fromkeys([*pipeline.key, pipeline.split.group, pipeline.split.time]))
-        ]
-        origins = with_source_columns(
-            table, next(iter(raw.sources.values())), named, out / "origins"
-        )
-        duplicates = Duplicates.of(
-            origins, raw.audit.labels, pipeline.drop, pipeline.key, pipeline.split
-        )
-        # A join makes several rows of one. And rows that the ledger cannot tell apart must stay
-        # together, or the next run would move them.
-        links += [linked(table, [ROW]), *duplicates.links(origins)]
-    groups, known = connected(links, table.height), ledger.recall(origins, duplicates)
-    assigned = assign(table, pipeline.split, groups, known, strata, order)
-    ledger.record(origins, assigned.subsets, assigned.subsets > known)
-    remove(out / "origins")
-    return assigned, groups
-
-
-def _rows(table: Table, mask: np.ndarray, groups: np.ndarray, time: str | None) -> pl.DataFrame:
-    rows = _in_own_order(pl.concat(table.where(mask)).with_columns(pl.Series(GROUP, groups[mask])))
+def _rows(table: Table, mask: np.ndarray, found: Assigned) -> pl.DataFrame:
+    rows = pl.concat(table.where(mask)).with_columns(pl.Series(GROUP, found.groups[mask]))
+    if found.times is not None:
+        rows = rows.with_columns(found.times.to_physical().filter(mask).alias(TIME))
+    rows = _in_own_order(rows)
     _, first, group = np.unique(rows[GROUP].to_numpy(), return_index=True, return_inverse=True)
-    rows = rows.with_columns(pl.Series(GROUP, np.argsort(np.argsort(first))[group]))
-    return rows.with_columns(pl.col(time).to_physical().alias(TIME)) if time else rows
+    return rows.with_columns(pl.Series(GROUP, np.argsort(np.argsort(first))[group]))
 
 
 def _in_own_order(rows: pl.DataFrame) -> pl.DataFrame:
     """In an order that their values decide, so that the file's has no effect on the model."""
     return rows[
-        np.argsort(row_digests(user_columns(rows).drop(GROUP, strict=False)), kind="stable")
+        np.argsort(row_digests(user_columns(rows).drop(GROUP, TIME, strict=False)), kind="stable")
     ]

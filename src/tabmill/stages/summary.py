@@ -60,6 +60,8 @@ class Summary:
     excluded: dict[str, str]
     version: int
     promoted: bool
+    held: bool
+    """Whether the champion stays until a person has looked at the export."""
     champion: int | None
     reason: str
     report: str
@@ -113,6 +115,7 @@ def summarize(
         excluded=split.excluded,
         version=version,
         promoted=champion.promoted,
+        held=champion.verdict.held and champion.serving != version,
         champion=champion.serving,
         reason=champion.reason,
         report=str(job.project.report_file(job.name, version)),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tabmill.contract.draft import draft_contract
+from tabmill.contract.draft import draft_contract, with_later_columns
 from tabmill.contract.schema import Contract
 from tabmill.contract.validation import Validation, validate
 from tabmill.errors import TabmillError, counted, listed, near_miss
@@ -51,14 +51,22 @@ class Validated(Result):
 
 
 def settings(job: Job, raw: Raw) -> object:
-    """The contract is drafted here if there is none, since the result depends on its text."""
+    """The contract is drafted or extended here, since the result depends on its text."""
     pipeline, path = job.pipeline, job.project.contract_file(job.name)
+    drafts = Drafts(job.project, job.name)
     if not path.exists():
         sample = user_columns(raw.table.sample(100_000))
         if sample.is_empty():
             raise TabmillError(f"{job.name}: the SQL or `where` leaves no rows.")
         text = draft_contract(job.name, sample.drop(pipeline.drop), pipeline.target, pipeline.key)
-        Drafts(job.project, job.name).write(path, text)
+        drafts.write(path, text)
+    elif drafts.untouched(path):
+        known = Contract.load(path).schema.columns
+        if new := [name for name in raw.types if name not in (*known, *pipeline.drop)]:
+            sample, text = raw.table.sample(100_000)[new], path.read_text(encoding="utf-8")
+            drafts.write(
+                path, with_later_columns(text, sample, len(known), pipeline.target, pipeline.key)
+            )
     return imports_fingerprint(path), pipeline.target, pipeline.max_rejected, pipeline.drop
 
 
@@ -85,6 +93,20 @@ def validated(job: Job, out: Path, raw: Raw) -> Validated:
         said = f'Set aside for having no "{pipeline.target}": {counted(found.unlabelled, "row")}.'
         notes.append(Note("no_target", said, pipeline.target))
     known = {*contract.schema.columns, *pipeline.drop}
+    if Drafts(job.project, job.name).untouched(path) and (
+        later := [
+            name
+            for name in table.schema
+            if name in contract.schema.columns and name not in contract.required
+        ]
+    ):
+        notes.append(
+            Note(
+                "later_columns",
+                f"Added to {file} since it was first drafted: {listed(later)}.",
+                later[0],
+            )
+        )
     if new := [name for name in table.schema if name not in known]:
         said = f"In the table but not in {file}, and so unchecked: {listed(new)}."
         notes.append(Note("unchecked", said, new[0]))

@@ -65,6 +65,15 @@ def among(hashes: Hashes, known: Hashes) -> Mask:
     return np.concatenate([_look_up(hashes[i : i + _CHUNK], known)[1] for i in chunks])
 
 
+def first_places(hashes: Hashes, known: Hashes) -> NDArray[np.intp]:
+    """Where each hash first stands among the known ones, or -1."""
+    ordered, first = np.unique(known, return_index=True)
+    if not len(ordered):
+        return np.full(len(hashes), -1)
+    places, found = _look_up(hashes, ordered)
+    return np.where(found, first[places], -1)
+
+
 def _look_up(hashes: Hashes, ordered: Hashes) -> tuple[NDArray[np.intp], Mask]:
     order = np.argsort(hashes)  # Searching in order is several times faster on a large array.
     places = np.empty(len(hashes), np.intp)

@@ -23,6 +23,8 @@ def read_manifest(path: Path, name: str, number: int) -> Manifest:
     stored = json.loads(path.read_bytes())
     cv_score = None if math.isnan(stored["cv_score"]) else stored["cv_score"]
     changes = {"name": name, "version": number, "inputs": stored["intake"], "cv_score": cv_score}
+    split = stored["pipeline"].get("split", {})
+    changes |= {"time": split.get("time"), "group": split.get("group")}
     return msgspec.convert(stored | changes | {"format": FORMAT}, Manifest)
 
 
