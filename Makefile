@@ -37,6 +37,7 @@ ui: install
 bench: install
 	@test -n "$(TABLES)" || { echo "Name a folder of tables: make bench TABLES=folder"; exit 2; }
 	$(BIN)/python benchmarks/accuracy.py $(TABLES)
+	$(BIN)/python benchmarks/arena.py $(TABLES)
 	$(BIN)/python benchmarks/grids.py $(TABLES)/telco.csv
 	$(BIN)/python benchmarks/throughput.py $(TABLES)/telco.csv
 	$(BIN)/python benchmarks/retraining.py $(TABLES)

@@ -42,6 +42,8 @@ def error(table: Table, out: Path) -> float:
     """1 - ROC AUC, log loss or RMSE, computed by scikit-learn from the written predictions."""
     truth = pl.read_csv(out / "test.csv", infer_schema=False)[table["target"]].str.strip_chars()
     predicted = pl.read_csv(out / "out.csv", infer_schema_length=None)
+    # A row that a tool declines to score counts as its mean prediction.
+    predicted = predicted.with_columns(pl.col(pl.Float64).fill_null(strategy="mean"))
     if table["task"] == "regression":
         return float(root_mean_squared_error(truth.cast(pl.Float64), predicted["prediction"]))
     labels = sorted(truth.unique())

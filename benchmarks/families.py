@@ -44,7 +44,7 @@ def seconds(name: str, frame: pl.DataFrame) -> tuple[float, float]:
     strata = (frame["Churn"] == "Yes").to_numpy().astype(int)
     y, metric = (strata, "roc_auc") if classes else (frame["amount"].to_numpy(), "r2")
 
-    same = FAMILIES[name].build({}, Shape(*x.shape, classes), 0, [])
+    same = FAMILIES[name].build({}, Shape(*x.shape, classes), 0).estimator
     prepare = make_column_transformer((StandardScaler(), NUMBERS), (OneHotEncoder(), ["size"]))
     steps = Pipeline([("prepare", prepare), ("model", NOT_IN_SCIKIT_LEARN.get(name, same))])
     params = {f"model__{key}": values for key, values in grid.items()}
@@ -64,6 +64,7 @@ def main() -> None:
     rows = [
         [f"`{name}`", *(cell for frame in frames for cell in speeds(*seconds(name, frame)))]
         for name in FAMILIES
+        if name != "kernel"  # scikit-learn's Gaussian process cannot take these sizes.
     ]
     print_table(sizes_header("Family", ROWS), rows)
 

@@ -42,7 +42,7 @@ def main(path: Path) -> None:
     y = (frame["Churn"] == "Yes").to_numpy().astype(int)
     data = Dataset(frame.drop("Churn"), y, 2, y, np.arange(len(y)))
     fold_of = np.empty(len(y), int)
-    for number, fold in enumerate(make_folds(5, y, data.units, None, 0)):
+    for number, fold in enumerate(make_folds(5, y, data.groups, None, 0)):
         fold_of[fold.valid] = number
     ours(data, "logistic", "grid")
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,4 +1,4 @@
-"""Every step, from a table to a model's input, beside pandas and scikit-learn."""
+"""Each step, from a table to a model's input, beside pandas and scikit-learn where they can."""
 
 import time
 from collections.abc import Callable
@@ -134,13 +134,12 @@ def best_seconds(job: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    rows: dict[str, list[str]] = {name: [f"`{name}`"] for name in STEPS}
+    rows: dict[str, list[str]] = {name: [f"`{name}`"] for name in CASES}
     for frame in map(table, ROWS):
         y = (frame["Churn"] == "Yes").to_numpy().astype(int)
         context = Context(y, 2, np.arange(len(y)))
-        for name, step in STEPS.items():
-            columns, options, plain = CASES[name]
-            recipe, x = Recipe(((name, step(**options)),)), frame.select(columns)
+        for name, (columns, options, plain) in CASES.items():
+            recipe, x = Recipe(((name, STEPS[name](**options)),)), frame.select(columns)
             jobs = partial(plain, x.to_pandas(), y), partial(recipe.fit, x, context)
             rows[name] += speeds(*map(best_seconds, jobs))
     print_table(sizes_header("Step", ROWS), list(rows.values()))

@@ -3,6 +3,8 @@
 import os
 import re
 
+import polars as pl
+
 from tabmill.errors import TabmillError
 
 COLUMNS = 20_000
@@ -29,5 +31,5 @@ def memory_bytes() -> int:
 
 
 def cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, within its container's quota."""
+    return pl.thread_pool_size()

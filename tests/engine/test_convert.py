@@ -18,6 +18,7 @@ FORMS = [
     *(("svm", {"kernel": kernel, "coef0": 0.5}) for kernel in ("linear", "poly", "rbf", "sigmoid")),
     *(("mlp", {"activation": a, "max_iter": 5}) for a in ("identity", "logistic", "tanh", "relu")),
     ("network", {"max_iter": 3}),
+    ("kernel", {"max_iter": 3}),
     ("tree", {"min_samples_leaf": 1000}),
     ("boosting", {"min_samples_leaf": 1000}),
     ("vote", {"estimators": ["linear", "tree", {"boosting": FEW}], "weights": [1, 2, 3]}),
@@ -51,7 +52,9 @@ def test_dense_rows(name, params, classes):
 
 
 @pytest.mark.parametrize("classes", [0, 3])
-@pytest.mark.parametrize(("name", "params"), [f for f in FORMS if f[0] != "network"], ids=str)
+@pytest.mark.parametrize(
+    ("name", "params"), [f for f in FORMS if f[0] not in ("network", "kernel")], ids=str
+)
 def test_sparse_rows(name, params, classes):
     x, y = table(classes)
     new = sparse.csr_matrix(np.vstack([np.zeros(5), table(0, 50, 1)[0]]))

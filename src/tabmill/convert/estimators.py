@@ -34,6 +34,7 @@ FORMS: dict[str, Form] = {
     **dict.fromkeys(_both("Boosting"), boosting.booster),
     "LogisticRegression": linear.logistic,
     "SGDClassifier": linear.sgd_classifier,
+    **dict.fromkeys(_both("Kernel"), kernels.gaussian_process),
     "SVC": kernels.classifier,
     "SVR": kernels.regressor,
 }

@@ -1,4 +1,4 @@
-"""Support vector machines, exact or on Nystroem's features."""
+"""Gaussian processes, and support vector machines, exact or on Nystroem's features."""
 
 import itertools
 from typing import Any
@@ -8,6 +8,8 @@ import numpy as np
 from tabmill.convert.graph import DOUBLE, Input, NoFormError
 from tabmill.convert.outputs import Output, from_margins, row_sums
 
+SOFTENING = 1e-6
+"""Added to squared distances, since the root of a rounding error near zero is a large error."""
 _MOST_WEIGHTS = 20_000_000
 """Each pair of classes has a weight for every support vector, which hundreds of classes outgrow."""
 
@@ -86,6 +88,23 @@ def classifier(model: Any, rows: Input) -> Output:
     bound = graph.add("Mul", graph.add("Add", graph.add("Abs", sums), 1.0), 3.0)
     margins = graph.add("Add", votes, graph.add("Div", sums, bound))
     return Output(graph.add("Softmax", margins), margins if model.break_ties else votes, False)
+
+
+def gaussian_process(model: Any, rows: Input) -> Output:
+    graph, stored, smooth = rows.graph, model.rows_, model.smooth_
+    x = graph.add("Mul", graph.add("Sub", rows.dense(), model.centre_), model.scales_)
+    # One product gives the squared distances: x·x + s·s - 2 x·s.
+    lengths = row_sums(graph, graph.add("Mul", x, x))
+    padded = graph.add("Concat", x, lengths, graph.add("Pow", lengths, 0.0), axis=1)
+    others = np.vstack([-2 * stored.T, np.ones(len(stored)), (stored**2).sum(axis=1) + SOFTENING])
+    r = graph.add("Sqrt", graph.add("Abs", graph.add("MatMul", padded, others)))
+    rounding = graph.add("Mul", r, graph.add("Add", graph.add("Mul", r, smooth / 3), smooth))
+    decay = graph.add("Exp", graph.add("Neg", r))
+    similar = graph.add("Mul", decay, graph.add("Add", rounding, 1.0))
+    graph.make_room(6 * len(stored))
+    graph.holds_rows = True
+    values = graph.add("Add", graph.add("MatMul", similar, model.weights_), model.mean_)
+    return Output(graph.add("Softmax", values) if hasattr(model, "classes_") else values)
 
 
 def landmarks(model: Any, rows: Input) -> Input:

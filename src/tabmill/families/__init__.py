@@ -3,7 +3,7 @@
 from sklearn.base import is_classifier, is_regressor
 
 from tabmill.errors import TabmillError, suggest
-from tabmill.families import boosting, ensembles, linear, neighbours, network, svm, trees
+from tabmill.families import boosting, ensembles, kernel, linear, neighbours, network, svm, trees
 from tabmill.families.family import Family
 from tabmill.model.scikit import import_class
 
@@ -15,6 +15,7 @@ FAMILIES: dict[str, Family] = {
     "logistic": linear.LOGISTIC,
     "sgd": linear.SGD,
     "svm": svm.SVM,
+    "kernel": kernel.KERNEL,
     "tree": trees.TREE,
     "forest": trees.FOREST,
     "extra_trees": trees.EXTRA_TREES,

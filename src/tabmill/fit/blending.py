@@ -59,11 +59,8 @@ class Blender:
             outputs, y = outputs[:, some], y[some]
         several = len(candidates) > 1
         factors = self._to_the_mean(candidates, outputs, y)
-        weights = (
-            self._weights(outputs * factors[:, None] if outputs.ndim == 2 else outputs, y)
-            if several
-            else 1
-        )
+        levelled = outputs * factors[:, None] if outputs.ndim == 2 else outputs
+        weights = self._weights(levelled, y, [c.toll for c in candidates]) if several else 1
         blend = Blend(factors * weights, threshold=self.threshold)
         if outputs.ndim == 2 or len(np.unique(y)) < 2:
             return blend
@@ -113,7 +110,7 @@ class Blender:
             factors[logged] = y.mean() / outputs[logged].mean(axis=1)
         return factors
 
-    def _weights(self, outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def _weights(self, outputs: np.ndarray, y: np.ndarray, tolls: list[float]) -> np.ndarray:
         """Greedy selection with replacement, averaged over resamples where rows are few."""
         loss: Callable[[np.ndarray], np.ndarray]
         if outputs.ndim == 3:
@@ -132,5 +129,17 @@ class Blender:
                 best = int(loss((total + bag) / np.float32(size)).mean(axis=1).argmin())
                 total += bag[best]
                 picks[best] += 1
-        picks[picks < 0.03 * picks.sum()] = 0  # Too slight to be worth storing and scoring.
-        return np.asarray(picks / picks.sum())
+        return _pruned(picks, tolls, lambda w: float(loss(w @ parts / w.sum()).mean()))
+
+
+def _pruned(
+    weights: np.ndarray, tolls: list[float], loss: Callable[[np.ndarray], float]
+) -> np.ndarray:
+    """Without the slight members, and the lesser ones that do not pay their toll."""
+    weights = np.where(weights < min(0.03 * weights.sum(), weights.max()), 0, weights)
+    for member in np.argsort(weights, kind="stable")[:-1]:
+        without = np.where(np.arange(len(weights)) == member, 0, weights)
+        doubted = weights[member] < 0.1 * weights.sum() or tolls[member] > Candidate.toll
+        if doubted and loss(without) < (1 + tolls[member]) * loss(weights):
+            weights = without
+    return np.asarray(weights / weights.sum())

@@ -23,6 +23,8 @@ class Candidate:
     checkpoints: list[int] = field(default_factory=list)
     """Round counts at which it is scored, until it stops improving."""
     cost: float = 1.0
+    toll: float = 0.0003
+    """The share of a blend's loss that it must save, to be worth its bytes and scoring time."""
 
     @cached_property
     def family(self) -> Family:

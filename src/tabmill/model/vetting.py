@@ -12,8 +12,8 @@ from tabmill.errors import TabmillError, listed
 
 OPERATORS = frozenset(
     """Abs Add ArgMax Cast Clip Concat CumSum Div Equal Exp Expand Gather GatherElements
-    GreaterOrEqual Identity Less MatMul Mul Neg Pow ReduceSum Relu ScatterND Softmax Sub Sum Tanh
-    TopK TreeEnsemble Unsqueeze""".split()  # noqa: SIM905
+    GreaterOrEqual Identity Less MatMul Mul Neg Pow ReduceSum Relu ScatterND Softmax Sqrt Sub Sum
+    Tanh TopK TreeEnsemble Unsqueeze""".split()  # noqa: SIM905
 )
 _FIELDS: dict[str, dict[int, str]] = {
     "Model": {1: "int64", 7: "Graph", 8: "bytes"},

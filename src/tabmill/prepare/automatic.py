@@ -1,6 +1,6 @@
 """Turns every column into numbers, in the way that suits a kind of model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -11,7 +11,7 @@ from tabmill.model.rows import Rows
 from tabmill.model.sparse import Sparse
 from tabmill.prepare.categories import Frequency, OneHot, TargetEncode
 from tabmill.prepare.numbers import learn_numbers
-from tabmill.prepare.step import Context, EncodingStep
+from tabmill.prepare.step import Context, Crossed, EncodingStep
 from tabmill.prepare.text import TextScore, Tfidf
 from tabmill.table.stride import stride
 
@@ -26,6 +26,7 @@ def learn_encoding(
     context: Context,
     chosen: Mapping[str, EncodingStep],
     already_scaled: set[str],
+    crossed: Sequence[Crossed] = (),
 ) -> tuple[Encoding, Values]:
     """The encoding, and the training rows under it. `chosen` overrides it column by column."""
     numeric = [c.name for c in frame if c.dtype != pl.String and c.name not in chosen]
@@ -41,6 +42,10 @@ def learn_encoding(
             encoders.append(encoder)
             ready.append(values)
             sources += [name] * len(encoder.names)
+    for crosses, out_of_fold in crossed:
+        encoders.append(crosses)
+        ready.append(out_of_fold)
+        sources += crosses.sources
     rows, no_rows = Rows(frame), Rows(frame.clear())
     any_sparse = any(isinstance(encoder.encode(no_rows), Sparse) for encoder in encoders)
     mostly_indicators = len(sources) > 20 * frame.width and not fits_in_memory(

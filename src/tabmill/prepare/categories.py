@@ -15,13 +15,29 @@ from tabmill.prepare.step import ColumnStep, Context, Encoded, EncodingStep
 from tabmill.table.formats import as_text
 
 
-def _levels(column: pl.Series, fewest: int = 1, most: int | None = None) -> tuple[Levels, bool]:
+def levels_of(column: pl.Series, fewest: int = 1, most: int | None = None) -> tuple[Levels, bool]:
     """The `most` levels that have `fewest` rows, and whether any is left out."""
     counts = column.drop_nulls().alias("level").value_counts()
     kept = counts.filter(pl.col("count") >= fewest)
     kept = kept.sort("count", "level", descending=[True, False]).head(most or kept.height)
     names = as_text(kept["level"].sort()).to_list()
     return Levels(column.name, names), kept.height < counts.height
+
+
+def target_means(
+    codes: np.ndarray, size: int, outcomes: np.ndarray, folds: list[np.ndarray], smooth: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each code's mean outcomes, and each row's from the rows outside its fold."""
+
+    def means(rows: np.ndarray | slice) -> np.ndarray:
+        own = codes[rows]
+        sums = [np.bincount(own, outcome[rows], size) for outcome in outcomes.T]
+        return np.column_stack(sums) / (np.bincount(own, minlength=size) + smooth)[:, None]
+
+    out_of_fold = np.zeros_like(outcomes)
+    for held in folds:
+        out_of_fold[held] = means(~held)[codes[held]]
+    return means(slice(None)), out_of_fold
 
 
 class Categorical(EncodingStep):
@@ -40,7 +56,7 @@ class OneHot(Categorical):
     max_levels: int | None = Field(None, ge=1, description="Levels past the commonest are rare.")
 
     def learn(self, column: pl.Series, context: Context) -> Encoded:
-        levels, some_rare = _levels(column, self.min_frequency, self.max_levels)
+        levels, some_rare = levels_of(column, self.min_frequency, self.max_levels)
         known = len(levels.names)
         codes = [*range(known), *[known] * column.has_nulls(), *[known + 1] * some_rare]
         return Indicators(levels, np.array(codes[self.drop_first :], np.int32)), None
@@ -52,32 +68,23 @@ class TargetEncode(Categorical):
     smooth: float = Field(10, gt=0, description="Rows' worth of pull towards the overall mean.")
 
     def learn(self, column: pl.Series, context: Context) -> Encoded:
-        levels, _ = _levels(column)
+        levels, _ = levels_of(column)
         codes, size = levels.codes(Rows(column.to_frame())), len(levels.names) + 2
-        outcomes = context.outcomes
-        outcomes = (outcomes - outcomes.mean(axis=0)) / outcomes.std(axis=0).clip(1e-12)
-
-        def means(rows: np.ndarray | slice) -> np.ndarray:
-            counts = np.bincount(codes[rows], minlength=size) + self.smooth
-            sums = [np.bincount(codes[rows], outcome[rows], size) for outcome in outcomes.T]
-            return np.column_stack(sums) / counts[:, None]
-
-        out_of_fold = np.zeros_like(outcomes)
-        for held in context.inner_folds():
-            out_of_fold[held] = means(~held)[codes[held]]
+        outcomes = context.standardized_outcomes
+        means, out_of_fold = target_means(codes, size, outcomes, context.inner_folds(), self.smooth)
         outputs = (
             ["target mean"]
             if outcomes.shape[1] == 1
             else [f"class {k} share" for k in range(context.classes)]
         )
-        return Lookup(levels, means(slice(None)), outputs), out_of_fold
+        return Lookup(levels, means, outputs), out_of_fold
 
 
 class Frequency(Categorical):
     """The logarithm of the number of other training rows that have the level."""
 
     def learn(self, column: pl.Series, context: Context) -> Encoded:
-        levels, _ = _levels(column)
+        levels, _ = levels_of(column)
         codes = levels.codes(Rows(column.to_frame()))
         counts = np.bincount(codes, minlength=len(levels.names) + 2)[:, None]
         return Lookup(levels, np.log1p(counts) / 2, ["frequency"]), np.log(counts[codes]) / 2

@@ -18,6 +18,7 @@ from tabmill.prepare.step import (
     ColumnStep,
     Context,
     EncodingStep,
+    MakingStep,
     MatrixStep,
     Step,
 )
@@ -73,6 +74,7 @@ def _learn_columns(
     """Takes steps off the list up to the first matrix step, then encodes what is left."""
     changes: list[tuple[str, ColumnChange]] = []
     encodings: dict[str, EncodingStep] = {}
+    making: dict[str, MakingStep] = {}
 
     def run(name: str, step: ColumnStep) -> None:
         nonlocal frame, context
@@ -93,15 +95,23 @@ def _learn_columns(
                     | encodings
                     | dict.fromkeys(step.columns or [], step)
                 )
+            elif isinstance(step, MakingStep):
+                making.setdefault(name, step)
             else:
                 run(name, step)
     for automatic in (DateParts(), Units()):
         if columns := [name for name in automatic.chosen(frame) if name not in encodings]:
             run(f"automatic {type(automatic).__name__}", type(automatic)(columns=columns))
+    crossed = []
+    for name, step in making.items():
+        with naming(f"step {name}"):
+            made, crosses = step.learn(frame, context)
+        changes.append((name, made))
+        frame, crossed = made.apply(frame), [crosses] if crosses else []
     scaled = {
         name for _, change in changes if isinstance(change, Rescaled) for name in change.columns
     }
-    encoding, values = learn_encoding(frame, view, context, encodings, scaled)
+    encoding, values = learn_encoding(frame, view, context, encodings, scaled, crossed)
     if not values.shape[1]:
         raise TabmillError("the steps leave no column to learn from.")
     return Phase(changes, encoding), values, context

@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from tabmill.errors import TabmillError, require_columns
+from tabmill.model.crosses import Crosses
 from tabmill.model.matrix import Matrix, Values
 from tabmill.model.preparation import ColumnChange, Encoder, MatrixChange
 from tabmill.notes import Note
@@ -40,9 +41,17 @@ class Context:
             return self.y.astype(float)[:, None]
         return np.asarray(np.eye(self.classes)[self.y])
 
+    @property
+    def standardized_outcomes(self) -> np.ndarray:
+        outcomes = self.outcomes
+        return np.asarray((outcomes - outcomes.mean(axis=0)) / outcomes.std(axis=0).clip(1e-12))
+
 
 Encoded = tuple[Encoder, Values | None]
 """An encoder and, if the training rows must be encoded out of fold, their values."""
+
+
+Crossed = tuple[Crosses, np.ndarray]
 
 
 class Step(Options):
@@ -83,6 +92,14 @@ class EncodingStep(Step):
 
     @abstractmethod
     def learn(self, column: pl.Series, context: Context) -> Encoded: ...
+
+
+class MakingStep(Step):
+    """Adds features that are made from several columns, once the other column steps have run."""
+
+    @abstractmethod
+    def learn(self, frame: pl.DataFrame, context: Context) -> tuple[ColumnChange, Crossed | None]:
+        """What adds plain columns, and the features that must be made out of fold."""
 
 
 class MatrixStep(Step):

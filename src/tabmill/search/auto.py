@@ -19,11 +19,14 @@ _FINALISTS = 3
 _WORTH_A_BLEND = 1.002
 _NEAR_ENOUGH = 1.0005
 """The fewest rounds within this factor of the best loss are kept, since they score faster."""
-_TELLING_ROWS = 1_500
+_TELLING_ROWS = 600
+"""In one fold, enough to show which members the blend has no use for."""
+_FOR_THE_FOLDS = 0.82
+"""The share of a budget that the folds get. The rest refits the members on all rows."""
 
 
 def fold_count(rows: int, columns: int) -> int:
-    return 6 if rows <= LARGE and rows * columns <= 3_000_000 else 3 if rows <= 4 * LARGE else 10
+    return 5 if rows <= LARGE and rows * columns <= 3_000_000 else 3 if rows <= 4 * LARGE else 10
 
 
 def fit_portfolio(
@@ -32,6 +35,7 @@ def fit_portfolio(
     size = Size.of(evaluator.data, len(folds[-1].train))
     work = default_work(len(evaluator.data.y))
     if deadline is not None:
+        deadline -= (1 - _FOR_THE_FOLDS) * (deadline - time.time()) * (size.rows <= LARGE)
         work = min(4 * work, max(0.3, 0.7 * (deadline - time.time()) * limits.cores()))
     members = portfolio(size, work / len(folds))
     if size.rows > LARGE:
@@ -43,14 +47,18 @@ def fit_portfolio(
         return _alone_if_as_good(evaluator, _fit(evaluator, members, folds), folds)
     if len(folds) < 4 or len(folds[0].valid) < _TELLING_ROWS:
         return Shortlist(_fit(evaluator, members, folds))
-    # One fold this large shows which members the blend has no use for.
+    return _scouted(evaluator, members, folds)
+
+
+def _scouted(evaluator: Evaluator, members: list[Candidate], folds: list[Fold]) -> Shortlist:
+    """Only those that earn a weight on the first fold, or cost next to nothing, go on."""
     trials = _fit(evaluator, members, folds[:1])
     outputs = np.stack([trial.outputs[0] for trial in trials])
     weights = evaluator.blender.learn(members, outputs, evaluator.truth(folds)[0]).weights
     useful = [
         t
         for t, w in zip(trials, weights, strict=True)
-        if w > min(0.08, 0.08 * t.candidate.cost / members[0].cost)
+        if w > 0 or t.candidate.cost < 0.1 * members[0].cost
     ]
     evaluator.run(useful, folds[1:], keep=True)
     _settle(evaluator, useful, folds)
@@ -91,7 +99,7 @@ def _as_asked(members: list[Candidate], training: Training) -> list[Candidate]:
             log_target=member.log_target or training.log_target,
         )
         for member in members
-        if training.search.hold_rows or member.family_name != "svm"
+        if training.search.hold_rows or member.family_name != "kernel"
         for steps, varied in training.step_grid()
     ]
 

@@ -17,6 +17,7 @@ from tabmill.fit.candidate import Candidate
 from tabmill.fit.dataset import Dataset
 from tabmill.prepare.automatic import FEW_INTEGERS, is_text
 from tabmill.prepare.basis import Splines
+from tabmill.prepare.made import MadeFeatures
 from tabmill.prepare.recipe import Recipe
 
 _FEW_LEVELS = 30
@@ -26,9 +27,15 @@ _SMOOTH = Recipe(view=View(clip_outliers=True, one_hot_levels=_FEW_LEVELS))
 _CODED = Recipe(view=View(clip_outliers=True, one_hot_levels=_FEW_LEVELS, integer_levels=True))
 _SPARSE = Recipe(view=View(clip_outliers=True, sparse=True))
 _CURVED = Recipe((("splines", Splines(n_knots=4)),), _SMOOTH.view)
+_MADE = Recipe((("made_features", MadeFeatures()),), RAW)
 _FOREST_BYTES = 40e6
+_HEAVY = 0.002
+"""The toll of a member whose size grows with the training rows."""
 _MOST_BINS = 6_500
 _MOST_CURVES = 1_000
+_MADE_CLASSES = 6
+_KERNEL_ROWS = 3_300
+_KERNEL_COLUMNS = 300
 LARGE = 60_000
 """Past this many rows, members race on a sample, and boosters stay short to score fast."""
 
@@ -118,12 +125,14 @@ def portfolio(size: Size, work: float) -> list[Candidate]:
         ),
     ]
     boosters[1] = replace(boosters[1], log_target=log)
+    if size.rows <= LARGE and size.classes <= _MADE_CLASSES:
+        boosters.append(_on_made_features(size, 0.3 * work))
     others = [
         _linear("linear", size, _SMOOTH, 0.1, log),
         *([_linear("splines", size, _CURVED, 0.5, log)] if size.columns <= _MOST_CURVES else []),
         _forest(size, 0.15 * work),
         _network(size, 0.2 * work, log),
-        _svm(size, log),
+        _kernel(size, log),
     ]
     if size.many_levels:
         others.append(_linear("sparse linear", size, _SPARSE, 10, log))
@@ -179,6 +188,23 @@ def _booster(
     )
 
 
+def _on_made_features(size: Size, work: float) -> Candidate:
+    wider = replace(
+        size, columns=size.columns + 40, bins=size.bins + 40 * 127, max_bins=min(127, size.max_bins)
+    )
+    member = _booster(
+        "boosting on made features",
+        wider,
+        work,
+        0.04,
+        20,
+        min_samples_leaf=10,
+        max_features=0.3,
+        subsample=0.85,
+    )
+    return replace(member, recipe=_MADE)
+
+
 def _linear(label: str, size: Size, recipe: Recipe, c: float, log: bool) -> Candidate:
     columns = size.columns * (4 if recipe.steps else 1)
     cost = 0.01 + size.rows * columns * (4e-8 * math.sqrt(size.outputs) if size.classes else 2e-8)
@@ -204,6 +230,7 @@ def _forest(size: Size, work: float) -> Candidate:
         _FILLED,
         "extra trees",
         cost=trees * one_tree if trees >= 15 else math.inf,
+        toll=_HEAVY,
     )
 
 
@@ -232,6 +259,16 @@ def _checkpoints(most: int, fewest: int) -> list[int]:
     return sorted({round(most / 1.2**step) for step in range(40)} - set(range(fewest)))
 
 
-def _svm(size: Size, log: bool) -> Candidate:
-    cost = size.rows**2 * (2e-8 + 6e-10 * size.columns) if not size.classes else math.inf
-    return Candidate("svm", {"C": 1.0, "epsilon": 0.1}, _SMOOTH, "svm", log_target=log, cost=cost)
+def _kernel(size: Size, log: bool) -> Candidate:
+    cost = 0.25 + size.rows**2 * 3e-8 + size.rows**3 * 1e-11
+    suits = not size.classes and size.rows <= _KERNEL_ROWS and size.columns <= _KERNEL_COLUMNS
+    params = {"max_rows": 2 * _KERNEL_ROWS}
+    return Candidate(
+        "kernel",
+        params,
+        _SMOOTH,
+        "kernel",
+        log_target=log,
+        cost=cost if suits else math.inf,
+        toll=_HEAVY,
+    )

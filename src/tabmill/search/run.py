@@ -22,6 +22,7 @@ from tabmill.model.probabilities import with_priors
 from tabmill.notes import Note
 from tabmill.search import auto, grid
 from tabmill.search.options import Training
+from tabmill.search.portfolio import LARGE
 from tabmill.split.folds import Fold, make_folds
 
 
@@ -77,8 +78,9 @@ def search(
     blend = evaluator.blender.learn(candidates, pooled, np.concatenate(ys))
     weights = {trial: float(w) for trial, w in zip(field.chosen, blend.weights, strict=True) if w}
 
-    # A grid keeps no fold models, and those of a time split never saw the latest rows.
-    refit = training.models != "auto" or data.times is not None
+    # One fit of each member on all rows is as good as its fits on the folds, and scores faster.
+
+    refit = training.models != "auto" or data.times is not None or len(folds[-1].train) <= LARGE
     final = _refitted(evaluator, weights) if refit else weights
     notes = [note for trial in [*field.chosen, *final] for fit in trial.fits for note in fit.notes]
     if every_row is not None and len(final) == 1:

@@ -4,10 +4,15 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from tabmill.fit.executors import open_executor
 from tabmill.metrics import METRICS, shown, unless_nan
 from tabmill.model import codec
+from tabmill.model.crosses import Crosses
 from tabmill.model.fitted import Model
+from tabmill.model.formulas import Formulas
+from tabmill.model.walking import operations
 from tabmill.notes import Note
 from tabmill.search import run as searching
 from tabmill.stages.job import Job
@@ -26,6 +31,8 @@ class Search(Result):
     refitted: bool
     new_entity_score: float | None
     leaderboard: Frame
+    made_features: list[str]
+    """In words, those that the model uses."""
     best: dict[str, Any]
     """The strongest single candidate, for the diagnoses."""
 
@@ -46,7 +53,10 @@ class Search(Result):
             "threshold": self.threshold,
             "cv_score for new entities": self.new_entity_score,
         }
-        return Display(facts, {"Leaderboard": self.leaderboard})
+        made = {"Made features": pl.DataFrame({"feature": self.made_features})}
+        return Display(
+            facts, {"Leaderboard": self.leaderboard} | (made if self.made_features else {})
+        )
 
 
 def search(job: Job, out: Path, split: Split) -> Search:
@@ -91,8 +101,14 @@ def search(job: Job, out: Path, split: Split) -> Search:
         refitted=refitted,
         new_entity_score=unless_nan(on_new),
         leaderboard=found.leaderboard,
+        made_features=_made_features(found.model),
         best=found.best.to_json(),
     )
+
+
+def _made_features(model: Model) -> list[str]:
+    made: list[Formulas | Crosses] = [*operations(model, Formulas), *operations(model, Crosses)]
+    return list(dict.fromkeys(words for each in made for words in each.describe()["feature"]))
 
 
 def _deadline(job: Job) -> float | None:
