@@ -253,3 +253,9 @@ def test_its_sql_reaches_no_file(entries, sql, tracked):
     with pytest.raises(TabmillError, match="the model's SQL: (Permission|Parser) Error"):
         tabmill.load("m.tabmill").predict(churn(3))
     assert not Path("made.csv").exists()
+
+
+def test_a_model_of_more_than_a_thousand_columns():
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(60, 1100)))
+    trained(frame.with_columns(churned=pl.int_range(60) % 2 == 0))
+    assert tabmill.load("t", 1).predict(frame)["prediction"].count() == 60

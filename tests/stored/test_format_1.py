@@ -25,7 +25,7 @@ ARCHIVE = ROOT / "tests/fixtures/format_1_methods.tar.xz"
 with tarfile.open(ARCHIVE) as archive:
     EXPECTED = json.load(archive.extractfile("expected.json"))
 
-NEWER = ["made_features", "kernel"]
+NEWER = {"made_features", "kernel"}
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,7 @@ def predicts_as_it_did(model, key):
 
 def test_the_fixtures_hold_every_step_and_family():
     named = json.dumps([each["keys"] for each in EXPECTED.values()])
-    assert [name for name in [*STEPS, *FAMILIES] if f'"{name}"' not in named] == NEWER
+    assert [name for name in {*STEPS, *FAMILIES} - NEWER if f'"{name}"' not in named] == []
 
 
 @pytest.mark.parametrize("key", EXPECTED)

@@ -56,7 +56,7 @@ class Formulas:
         made = np.array(values[-len(self.formulas) :])
         made[np.abs(made) > _LARGEST] = np.nan
         named = zip(self.names, made, strict=True)
-        return frame.hstack([pl.Series(name, each, nan_to_null=True) for name, each in named])
+        return frame.with_columns(pl.Series(name, each, nan_to_null=True) for name, each in named)
 
     def describe(self) -> pl.DataFrame:
         return pl.DataFrame(

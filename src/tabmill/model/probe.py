@@ -62,8 +62,10 @@ def _formats(inputs: Inputs) -> dict[str, Format]:
 
 def _read(cells: Cells, inputs: Inputs) -> pl.DataFrame:
     return pl.DataFrame(
-        format.read(pl.Series(cells[name], dtype=pl.String))[0].alias(name)
-        for name, format in _formats(inputs).items()
+        [
+            format.read(pl.Series(cells[name], dtype=pl.String))[0].alias(name)
+            for name, format in _formats(inputs).items()
+        ]
     )
 
 
